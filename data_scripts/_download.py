@@ -5,7 +5,7 @@ import sys
 import urllib.request
 from collections.abc import Callable
 
-from symbnn_apps._io.errors import InputError, report_error
+from symbnn_apps._files.errors import InputError, report_error
 
 _TIMEOUT_SECONDS = 60
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from firms import made_up_firms
 from letters import made_up_letters
-from symbnn_apps._io.files import atomic_write
+from symbnn_apps._files.files import atomic_write
 from symbnn_apps.ner import train
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus

@@ -15,8 +15,8 @@ import zlib
 from pathlib import Path
 
 from _download import download, run
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import atomic_write, decode_chunks
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import atomic_write, decode_chunks
 from symbnn_apps.ner._corpora.conll import Columns, read_sentences
 from symbnn_apps.ner._corpora.schemes import to_spans
 

@@ -35,7 +35,7 @@ IMPORTS = {module: list(imported_names(path)) for module, path in SOURCES.items(
         ("tfp_symbnn._layers", ("tfp_symbnn._posteriors", "tfp_symbnn._symmetry")),
         (("tfp_symbnn._layers", "tfp_symbnn._posteriors"), ("tfp_symbnn._prediction",)),
         ("symbnn_apps", ("tfp_symbnn._",)),
-        (("symbnn_apps._io", "symbnn_apps._training", "symbnn_apps._tables"), APPLICATIONS),
+        (("symbnn_apps._files", "symbnn_apps._training", "symbnn_apps._tables"), APPLICATIONS),
         (("symbnn_apps._", *APPLICATIONS), ("pyspark", "symbnn_apps.spark")),
         *((own, {*APPLICATIONS, "symbnn_apps._cli"} - {own}) for own in APPLICATIONS),
     ],

@@ -12,9 +12,9 @@ from _shared import DEV, UNER, UNER_LABELS, corpus, parser_for, save
 
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns
-from symbnn_apps.ner._promises import bounds, precision, recall
-from symbnn_apps.ner._redaction.names import find_names
 from symbnn_apps.ner._settings import Redaction, Tagging
+from symbnn_apps.ner._workflows.promises import bounds, precision, recall
+from symbnn_apps.ner._workflows.redaction.names import find_names
 
 BTC = "btc/btc.dev"
 CORPORA = {DEV: None, UNER: UNER_LABELS, BTC: UNER_LABELS}

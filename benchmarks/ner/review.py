@@ -12,12 +12,12 @@ from _shared import DEV, TEST, TRAIN, parser_for, raw_documents, save
 
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._output.writers import json_lines
-from symbnn_apps.ner._review.decisions import Decisions
-from symbnn_apps.ner._review.items import collect_items, unfiltered
-from symbnn_apps.ner._review.server import Review, build_app
 from symbnn_apps.ner._settings import Tagging
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
+from symbnn_apps.ner._workflows.review.decisions import Decisions
+from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
+from symbnn_apps.ner._workflows.review.server import Review, build_app
 
 ENTITIES, FINISHED, REPEATS = 50_000, 5_000, 15
 

@@ -27,12 +27,12 @@ from symbnn_apps.ner._network.keras_network import (
     build_network,
     export_weights,
 )
-from symbnn_apps.ner._selection.doubt import doubts
-from symbnn_apps.ner._selection.shortlist import Shortlist
 from symbnn_apps.ner._settings import Recipe, Tagging
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._trained_model import Model, load_model
+from symbnn_apps.ner._workflows.selection.doubt import doubts
+from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
 from tfp_symbnn import EmpiricalBayes, MonteCarlo
 
 CORPORA = {"CoNLL": (TRAIN, DEV), "BTC": ("btc/btc.train", "btc/btc.dev")}

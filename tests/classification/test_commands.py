@@ -10,8 +10,8 @@ import pytest
 from sklearn import metrics
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from symbnn_apps._io import archive
-from symbnn_apps._io.files import reserved
+from symbnn_apps._files import archive
+from symbnn_apps._files.files import reserved
 from symbnn_apps.classification import BayesianClassifier
 
 pytestmark = pytest.mark.xdist_group("classifier")

@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 from sklearn.ensemble import RandomForestClassifier
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.baseline import design_matrix
 from symbnn_apps._tables.columns import UNKNOWN
 from symbnn_apps._tables.distance import measure_distance

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import uci
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 
 def serve(server, tables, workbook):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from symbnn_apps._io.files import reserved
+from symbnn_apps._files.files import reserved
 from symbnn_apps.ner._file_tagger import FileTagger
 from symbnn_apps.ner._output.writers import JsonLines
 from symbnn_apps.ner._sources.reading import Reading

@@ -7,7 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from symbnn_apps import InputError
-from symbnn_apps._io.files import reserved
+from symbnn_apps._files.files import reserved
 from symbnn_apps.ner import Tagger, evaluate, train
 from symbnn_apps.ner._trained_model import load_model
 

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 
-from symbnn_apps._io.archive import load_archive, save_archive
+from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps.ner import Tagger
 
 

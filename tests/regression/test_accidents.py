@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from symbnn_apps._io import archive
-from symbnn_apps._io.files import reserved
+from symbnn_apps._files import archive
+from symbnn_apps._files.files import reserved
 from symbnn_apps._tables import network
 from symbnn_apps._training.checkpoint import Checkpoint
 from symbnn_apps.regression._model import Model
@@ -20,7 +20,7 @@ COMMAND = [sys.executable, "-m", "symbnn_apps", "regress"]
 KILLED_AT_THE_FIRST_SAVE = """
 import signal
 from symbnn_apps._cli import main
-from symbnn_apps._io import archive
+from symbnn_apps._files import archive
 
 def save_and_die(*args, save=archive.save_archive, **options):
     save(*args, **options)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from table_fixtures import table_of
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.reader import read_table
 

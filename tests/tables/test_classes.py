@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 
 def table(cells):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.hold_out import HoldOut
 from symbnn_apps._tables.reader import read_table
 from symbnn_apps._training.steps import Monitor

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import Cells, all_numbers
 from symbnn_apps._tables.reader import read_table
 from symbnn_apps._tables.training_set import training_set

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import all_numbers
 from symbnn_apps._tables.columns import label_indices
 from symbnn_apps._tables.frames import array_table, to_pandas

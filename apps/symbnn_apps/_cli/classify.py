@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._cli import table_commands, table_output, table_predictions
-from symbnn_apps._io.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._tables.classes import Classes
 from symbnn_apps._tables.columns import UNKNOWN
 from symbnn_apps._tables.parquet import is_parquet

@@ -9,7 +9,7 @@ from importlib import metadata
 from typing import NoReturn
 
 from symbnn_apps._cli import classify_arguments, ner, regress_arguments
-from symbnn_apps._io.errors import InputError, note, printable, report_error
+from symbnn_apps._files.errors import InputError, note, printable, report_error
 from symbnn_core import packages
 
 _INTERRUPTED = 130

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._cli import table_commands, table_output, table_predictions
-from symbnn_apps._io.errors import note
+from symbnn_apps._files.errors import note
 from symbnn_apps._tables.cells import all_numbers
 from symbnn_apps._tables.schema import Schema
 from symbnn_apps._tables.table import quoted
@@ -107,7 +107,7 @@ def toy(args: argparse.Namespace) -> None:
     """Draws the toy experiment's figure."""
     table_commands.check_plot(args.out)
     start_tensorflow()
-    from symbnn_apps._io.plots import save_figure
+    from symbnn_apps._files.plots import save_figure
     from symbnn_apps.regression._experiments.toy import run_toy
 
     figure, measures = run_toy(args.seed, steps=args.steps, logdir=args.logdir)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._cli import table_output
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import check_distinct, check_writable, reserved
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import check_distinct, check_writable, reserved
 from symbnn_apps._tables.diagnostics import TableModel
 from symbnn_apps._tables.hold_out import HoldOut
 from symbnn_apps._tables.limits import DECIMAL_MARKS
@@ -48,7 +48,7 @@ def check_outputs(table: str, model: str | None, *outputs: str | None) -> None:
 def check_plot(path: str | None) -> None:
     """Refuses a figure's path before any work is spent."""
     if path is not None:
-        from symbnn_apps._io.plots import check_figure_path
+        from symbnn_apps._files.plots import check_figure_path
 
         check_figure_path(path)
 

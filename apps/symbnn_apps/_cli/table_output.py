@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-from symbnn_apps._io.errors import note, printable
+from symbnn_apps._files.errors import note, printable
 from symbnn_apps._tables.columns import CategoryColumn, Column, DateColumn, NumberColumn
 from symbnn_apps._tables.diagnostics import TableModel, importances
 from symbnn_apps._tables.schema import Schema

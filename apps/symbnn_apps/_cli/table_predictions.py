@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._cli import table_commands
-from symbnn_apps._io.errors import note
-from symbnn_apps._io.files import atomic_write, reserved
-from symbnn_apps._io.parquet import require_pyarrow
+from symbnn_apps._files.errors import note
+from symbnn_apps._files.files import atomic_write, reserved
+from symbnn_apps._files.parquet import require_pyarrow
 from symbnn_apps._tables import writer
 from symbnn_apps._tables.diagnostics import output_columns
 from symbnn_apps._tables.parquet import is_parquet

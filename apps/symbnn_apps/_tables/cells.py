@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables import spellings, times
 from symbnn_apps._tables.limits import DATE_ORDERS
 from symbnn_apps._tables.table import Table, quoted

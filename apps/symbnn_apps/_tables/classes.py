@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables import spellings
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.columns import UNKNOWN, label_indices

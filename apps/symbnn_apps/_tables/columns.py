@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.spellings import TRUTHS, other_spellings
 from symbnn_apps._tables.table import quoted

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.draws import mean_locations
 from symbnn_apps._tables.familiarity import Familiarity
 from symbnn_apps._tables.importance import column_importances

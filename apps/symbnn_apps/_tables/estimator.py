@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables import limits
 from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES, importances, output_columns
 from symbnn_apps._tables.frames import array_table, to_pandas

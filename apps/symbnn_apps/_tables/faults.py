@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.columns import UNKNOWN
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.table import Table, quoted
 from symbnn_apps._tables.training_set import TrainingSet

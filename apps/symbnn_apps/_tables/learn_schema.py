@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.classes import labelled_rows, learn_classes
 from symbnn_apps._tables.columns import (

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
-from symbnn_apps._io.parquet import READ_OPTIONS, require_pyarrow
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.parquet import READ_OPTIONS, require_pyarrow
 from symbnn_apps._tables.frames import arrow_series, index_columns, series_cells
 from symbnn_apps._tables.spellings import tidy
 from symbnn_apps._tables.spool import BLOCK_ROWS, in_blocks

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables import parquet, totals
 from symbnn_apps._tables.header import Sample, is_comment
 from symbnn_apps._tables.records import SAMPLE_ROWS, Record, text_records, workbook_records

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import decode_chunks
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import decode_chunks
 from symbnn_apps._tables.spellings import cell_text, is_number
 from symbnn_apps._tables.table import quoted
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.spellings import tidy
 from symbnn_apps._tables.spool import BLOCK_ROWS, in_blocks
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from symbnn_apps._io.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.records import Record
 from symbnn_apps._tables.table import Table

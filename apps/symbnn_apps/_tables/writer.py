@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, TextIO
 import numpy as np
 import pandas as pd
 
-from symbnn_apps._io.errors import InputError, printable
+from symbnn_apps._files.errors import InputError, printable
 from symbnn_apps._tables.spellings import is_number, tidy
 from symbnn_apps._tables.spool import in_blocks
 from symbnn_apps._tables.table import Table

@@ -9,9 +9,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from symbnn_apps._io.archive import load_archive, save_archive
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.archive import load_archive, save_archive
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._training.devices import is_chief
 
 _CHECKPOINT_VERSION = 1

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 
 def start_tensorflow(strategy: str = "single") -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 from tqdm import tqdm
 
-from symbnn_apps._io.errors import note
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import note
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._training.checkpoint import Checkpoint
 from symbnn_apps._training.devices import is_chief
 from tfp_symbnn import PosteriorLogger

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._training.checkpoint import Checkpoint
 from symbnn_apps._training.monitored_fit import fit
 from tfp_symbnn import KLWarmup

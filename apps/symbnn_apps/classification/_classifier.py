@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.classes import Classes
 from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame
 from symbnn_apps._tables.frames import to_pandas

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.diagnostics import record_diagnostics
 from symbnn_apps._tables.training_set import TrainingSet
 from symbnn_apps.classification._mixture import with_other_members

@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 from matplotlib.figure import Figure
 
-from symbnn_apps._io.errors import printable
-from symbnn_apps._io.files import PathLike
-from symbnn_apps._io.plots import save_figure
+from symbnn_apps._files.errors import printable
+from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.plots import save_figure
 from symbnn_apps._tables.classes import Classes
 from symbnn_core.uncertainty import reliability
 

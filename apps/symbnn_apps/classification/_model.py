@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 from scipy import special
 
-from symbnn_apps._io.archive import load_archive, save_archive
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.archive import load_archive, save_archive
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.classes import Classes
 from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES
 from symbnn_apps._tables.draws import draw_outputs, mean_locations

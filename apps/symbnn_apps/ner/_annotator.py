@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._batching import batches, in_threads, merged, usable_threads
 from symbnn_apps.ner._confidence.familiarity import Watch
 from symbnn_apps.ner._confidence.near_misses import near_misses

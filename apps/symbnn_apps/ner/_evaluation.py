@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.schemes import (
     SCHEMES,
@@ -78,7 +78,7 @@ def evaluate(
         raise InputError("existing predictions are scored without a model, and cannot be plotted")
     packages.require("evaluating", "seqeval", *["matplotlib"] * (plot is not None))
     if plot is not None:
-        from symbnn_apps._io.plots import check_figure_path
+        from symbnn_apps._files.plots import check_figure_path
 
         check_figure_path(plot)
     columns = Columns(token_column, tag_column, predicted_column if predictions is None else None)

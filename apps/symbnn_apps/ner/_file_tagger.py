@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from symbnn_apps._io.errors import InputError, note, report_error
-from symbnn_apps._io.files import atomic_write, reserved
+from symbnn_apps._files.errors import InputError, note, report_error
+from symbnn_apps._files.files import atomic_write, reserved
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._output.writers import Failure, Writer
 from symbnn_apps.ner._sources.documents import read_documents

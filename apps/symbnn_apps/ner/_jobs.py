@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 _Item = TypeVar("_Item")
 _Task = TypeVar("_Task")

@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Sequence
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_EPOCHS, MAX_SAMPLES
 from symbnn_core.checks import between, one_of
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._results import Entity, Token
 from symbnn_apps.ner._settings import Tagging

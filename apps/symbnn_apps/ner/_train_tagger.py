@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import PathLike, check_distinct, check_writable, reserved
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import PathLike, check_distinct, check_writable, reserved
 from symbnn_apps._training.devices import is_chief
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._io.archive import Archive, load_archive, save_archive
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.archive import Archive, load_archive, save_archive
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._confidence.calibration import Calibration, Caution
 from symbnn_apps.ner._confidence.familiarity import Familiarity
 from symbnn_apps.ner._confidence.likeness import KnownText

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.training_set import TrainingSet
 from symbnn_apps.regression._likelihoods import Likelihood, choose_likelihoods
 from symbnn_apps.regression._model import Model

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from symbnn_apps._io.errors import printable
-from symbnn_apps._io.files import PathLike
-from symbnn_apps._io.plots import save_figure
+from symbnn_apps._files.errors import printable
+from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.plots import save_figure
 from symbnn_apps.regression._predictive import Summary
 
 _MOST_POINTS = 300

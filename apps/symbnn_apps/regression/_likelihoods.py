@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.columns import centre_and_spread
 from symbnn_apps._tables.limits import LIKELIHOODS
 from symbnn_apps._tables.schema import Target

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._io.archive import load_archive, save_archive
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.archive import load_archive, save_archive
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.draws import draw_outputs
 from symbnn_apps._tables.posterior import TrainedEnsemble, group_of
 from symbnn_apps._tables.schema import Inputs, Schema

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES
 from symbnn_apps._tables.schema import Inputs
 from symbnn_apps.regression._model import Model, scores

@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_consistent_length
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables import limits
 from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame
 from symbnn_apps._tables.frames import to_pandas

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspark.sql import Column as Expression
 from pyspark.sql import types
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables import spellings, times
 from symbnn_apps._tables.cells import Cells
 from symbnn_apps._tables.columns import UNKNOWN, CategoryColumn, Column, DateColumn

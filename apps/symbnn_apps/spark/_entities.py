@@ -6,8 +6,8 @@ from typing import ClassVar
 import pyarrow as pa
 from pyspark.sql import DataFrame, types
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.table import quoted
 from symbnn_apps.ner import Entity, Tagger
 from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS

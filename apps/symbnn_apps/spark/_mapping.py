@@ -12,7 +12,7 @@ from pyspark import cloudpickle
 from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.spellings import tidy
 from symbnn_apps._tables.table import Table, check_names, quoted
 

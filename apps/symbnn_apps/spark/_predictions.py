@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from symbnn_apps._io.archive import saved_kind
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.archive import saved_kind
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables import limits
 from symbnn_apps._tables.diagnostics import output_columns
 from symbnn_apps._tables.schema import Notify, Schema

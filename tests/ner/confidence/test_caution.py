@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from symbnn_apps._io.archive import load_archive, save_archive
+from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._confidence.dev_set import calibrate
 from symbnn_apps.ner._confidence.likeness import KnownText

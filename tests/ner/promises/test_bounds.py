@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from symbnn_apps.ner._promises import bounds
-from symbnn_apps.ner._promises.recall import Words
+from symbnn_apps.ner._workflows.promises import bounds
+from symbnn_apps.ner._workflows.promises.recall import Words
 
 
 def documents(rng, count):

@@ -3,8 +3,8 @@ import pytest
 
 from symbnn_apps.ner import Tagger, evaluate
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._promises.precision import find
 from symbnn_apps.ner._trained_model import load_model
+from symbnn_apps.ner._workflows.promises.precision import find
 
 
 def test_the_model_keeps_by_default_what_passes_its_threshold(labelled, records, tmp_path, write):

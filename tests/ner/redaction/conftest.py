@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from symbnn_apps.ner._redaction.redactor import Redactor
 from symbnn_apps.ner._sources.source import Source
+from symbnn_apps.ner._workflows.redaction.redactor import Redactor
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from symbnn_apps.ner._redaction.names import _TOKEN, Names
-from symbnn_apps.ner._redaction.placeholders import Placeholders
 from symbnn_apps.ner._text.tokenizer import passages_from_text
+from symbnn_apps.ner._workflows.redaction.names import _TOKEN, Names
+from symbnn_apps.ner._workflows.redaction.placeholders import Placeholders
 
 
 def redacted(marked, chances=None, placeholders=None, threshold=0.02):

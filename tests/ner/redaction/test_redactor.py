@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symbnn_apps import InputError
-from symbnn_apps.ner._redaction import redactor as redactor_module
-from symbnn_apps.ner._redaction.exact_bytes import EncodedText
-from symbnn_apps.ner._redaction.json_strings import strings_in
 from symbnn_apps.ner._settings import Redaction
+from symbnn_apps.ner._workflows.redaction import redactor as redactor_module
+from symbnn_apps.ner._workflows.redaction.exact_bytes import EncodedText
+from symbnn_apps.ner._workflows.redaction.json_strings import strings_in
 
 TEXT = "Café news.\r\n\r\nPresident Maria González said so.\r \t\nHe thanked John Smith.\x0c"
 CLEAN = TEXT.replace("Maria González", "[PER]").replace("John Smith", "[PER]")

@@ -6,11 +6,11 @@ import pytest
 
 from symbnn_apps.ner._corpora.schemes import Span
 from symbnn_apps.ner._results import Entity, NearMiss, Tagged
-from symbnn_apps.ner._review.decisions import Decisions
-from symbnn_apps.ner._review.items import collect_items
-from symbnn_apps.ner._review.server import Review, listen, server_on
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
+from symbnn_apps.ner._workflows.review.decisions import Decisions
+from symbnn_apps.ner._workflows.review.items import collect_items
+from symbnn_apps.ner._workflows.review.server import Review, listen, server_on
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from symbnn_apps.ner._review.static_page import ReviewPage
+from symbnn_apps.ner._workflows.review.static_page import ReviewPage
 
 playwright = pytest.importorskip("playwright.sync_api")
 

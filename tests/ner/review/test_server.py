@@ -6,12 +6,12 @@ import pytest
 from symbnn_apps import InputError
 from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._review.decisions import open_decisions
-from symbnn_apps.ner._review.server import build_app, listen
 from symbnn_apps.ner._settings import Tagging
 from symbnn_apps.ner._sources.documents import read_documents
 from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._sources.source import Source
+from symbnn_apps.ner._workflows.review.decisions import open_decisions
+from symbnn_apps.ner._workflows.review.server import build_app, listen
 
 BANK, ANN = "The Bank of Rome hired Zed 😀 and May.", "Ann Lee met Bo in Paris."
 

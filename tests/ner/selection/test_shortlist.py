@@ -4,10 +4,10 @@ import random
 import numpy as np
 import pytest
 
-from symbnn_apps.ner._selection import shortlist
-from symbnn_apps.ner._selection.duplicates import Seen
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
+from symbnn_apps.ner._workflows.selection import shortlist
+from symbnn_apps.ner._workflows.selection.duplicates import Seen
 
 
 def chosen(lines, doubts, count):

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from symbnn_apps._cli.ner.options import add_gold_columns, add_labels, add_model, add_number
-from symbnn_apps._io.files import check_distinct, reserved
+from symbnn_apps._files.files import check_distinct, reserved
 from symbnn_apps.ner._settings import Tagging
 
 SUMMARY = "refit a tagger's confidence on labelled text, and promise a precision"
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from symbnn_apps.ner._annotator import Annotator
     from symbnn_apps.ner._corpora.corpus import Columns
-    from symbnn_apps.ner._promises.calibrate import calibrate
+    from symbnn_apps.ner._workflows.promises.calibrate import calibrate
 
     check_distinct([args.labelled, args.model], args.out)
     columns = Columns(args.token_column, args.tag_column)
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _lines(report: dict[str, Any]) -> list[str]:
-    from symbnn_apps.ner._promises.bounds import scope
+    from symbnn_apps.ner._workflows.promises.bounds import scope
 
     lines = [
         "{found:,} entities found, {entities:,} labelled".format(**report),

@@ -11,7 +11,7 @@ from symbnn_apps._cli.ner.options import (
     add_model_options,
     values,
 )
-from symbnn_apps._io.errors import printable
+from symbnn_apps._files.errors import printable
 from symbnn_apps.ner._settings import Tagging
 from symbnn_core.text_table import aligned
 

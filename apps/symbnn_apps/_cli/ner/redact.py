@@ -14,8 +14,8 @@ from symbnn_apps._cli.ner.options import (
     add_number,
     values,
 )
-from symbnn_apps._io.errors import InputError, note, printable
-from symbnn_apps._io.files import check_distinct
+from symbnn_apps._files.errors import InputError, note, printable
+from symbnn_apps._files.files import check_distinct
 from symbnn_apps.ner._settings import Redaction, Tagging
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS
 
@@ -49,9 +49,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
     from symbnn_apps.ner._annotator import Annotator
-    from symbnn_apps.ner._redaction.files import Job
-    from symbnn_apps.ner._redaction.redactor import Redactor
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
+    from symbnn_apps.ner._workflows.redaction.files import Job
+    from symbnn_apps.ner._workflows.redaction.redactor import Redactor
 
     if args.recall is not None and (args.labelled is None or args.threshold is not None):
         raise InputError("--recall needs --labelled, and takes the place of --threshold")
@@ -79,7 +79,7 @@ def _promise(
     args: argparse.Namespace, annotator: "Annotator", threshold: float
 ) -> tuple[float, list[str]]:
     from symbnn_apps.ner._corpora.corpus import Columns
-    from symbnn_apps.ner._promises import bounds, recall
+    from symbnn_apps.ner._workflows.promises import bounds, recall
 
     columns = Columns(args.token_column, args.tag_column)
     documents = recall.read_labelled(args.labelled, columns, args.encoding)

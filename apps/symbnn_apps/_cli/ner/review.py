@@ -15,12 +15,12 @@ from symbnn_apps._cli.ner.options import (
     reading,
     values,
 )
-from symbnn_apps._io.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps.ner._settings import Tagging
 
 if TYPE_CHECKING:
-    from symbnn_apps.ner._review.decisions import Decisions
-    from symbnn_apps.ner._review.server import Review
+    from symbnn_apps.ner._workflows.review.decisions import Decisions
+    from symbnn_apps.ner._workflows.review.server import Review
 
 SUMMARY = "correct the model's entities in a browser, and keep them as labels"
 
@@ -41,9 +41,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Serves the page until it is interrupted."""
-    from symbnn_apps.ner._review.decisions import open_decisions
-    from symbnn_apps.ner._review.server import listen, server_on
-    from symbnn_apps.ner._review.worklist import finished_keys
+    from symbnn_apps.ner._workflows.review.decisions import open_decisions
+    from symbnn_apps.ner._workflows.review.server import listen, server_on
+    from symbnn_apps.ner._workflows.review.worklist import finished_keys
 
     with open_decisions(args.out) as decisions, listen(args.port) as listener:
         review, failures = _prepare(args, decisions)
@@ -65,9 +65,9 @@ def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review"
     """Tags the inputs, and returns their review and how many of them failed."""
     from symbnn_apps.ner._annotator import Annotator
     from symbnn_apps.ner._file_tagger import FileTagger
-    from symbnn_apps.ner._review.items import collect_items, unfiltered
-    from symbnn_apps.ner._review.server import Review
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
+    from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
+    from symbnn_apps.ner._workflows.review.server import Review
 
     annotator = Annotator.load(args.model, Tagging(**values(args, Tagging)))
     least = annotator.min_confidence

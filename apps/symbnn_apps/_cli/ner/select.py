@@ -12,8 +12,8 @@ from symbnn_apps._cli.ner.options import (
     reading,
 )
 from symbnn_apps._cli.options import add_seed
-from symbnn_apps._io.errors import note
-from symbnn_apps._io.files import check_distinct, check_writable
+from symbnn_apps._files.errors import note
+from symbnn_apps._files.files import check_distinct, check_writable
 from symbnn_apps.ner._limits import MAX_SELECTED
 from symbnn_apps.ner._settings import Tagging
 
@@ -43,9 +43,9 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
     from symbnn_apps.ner._file_tagger import FileTagger
     from symbnn_apps.ner._output.writers import json_lines
-    from symbnn_apps.ner._selection.doubt import doubts
-    from symbnn_apps.ner._selection.shortlist import Shortlist
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
+    from symbnn_apps.ner._workflows.selection.doubt import doubts
+    from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
 
     if args.out is not None:
         check_distinct([*args.files, *args.labelled, args.model], args.out)

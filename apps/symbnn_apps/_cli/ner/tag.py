@@ -15,8 +15,8 @@ from symbnn_apps._cli.ner.options import (
     reading,
     values,
 )
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import check_distinct, check_writable
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import check_distinct, check_writable
 from symbnn_apps.ner._limits import MAX_JOBS
 from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, Tagging
 
@@ -90,7 +90,7 @@ def run(args: argparse.Namespace) -> int:
 def _writer(args: argparse.Namespace, to_terminal: bool, files: int) -> "Writer":
     from symbnn_apps.ner._output.labelled import LabelledRecords, LabelStudio
     from symbnn_apps.ner._output.writers import Conll, JsonLines, Terminal
-    from symbnn_apps.ner._review.static_page import ReviewPage
+    from symbnn_apps.ner._workflows.review.static_page import ReviewPage
 
     if args.format == "text":
         by_default = args.color == "auto" and to_terminal and not os.environ.get("NO_COLOR")

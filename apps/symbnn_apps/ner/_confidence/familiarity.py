@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symbnn_apps._io.errors import note
+from symbnn_apps._files.errors import note
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.training_set import TrainingSet
 from symbnn_apps.ner._text.document import Document

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
-from symbnn_apps._io.plots import save_figure
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.plots import save_figure
 from symbnn_core.uncertainty import reliability
 
 

@@ -4,7 +4,7 @@ import itertools
 import statistics
 from collections.abc import Iterable, Iterator
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.conll_columns import ColumnReader, Columns, is_conllu
 from symbnn_apps.ner._corpora.conll_rows import (
     Line,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.conll_rows import BOUNDARY, Line, sample_rows
 from symbnn_apps.ner._corpora.conll_tags import (
     TAG,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_spans, to_tags
 
 TAG = re.compile(r"O|[BIESLU][-_](?!.*(\s#|[|,;][BIESLU]-))\S.*", re.IGNORECASE)

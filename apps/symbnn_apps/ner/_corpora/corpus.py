@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike, decode_chunks
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike, decode_chunks
 from symbnn_apps.ner._corpora.alignment import aligned_sentences
 from symbnn_apps.ner._corpora.conll import read_conll
 from symbnn_apps.ner._corpora.conll_columns import Columns

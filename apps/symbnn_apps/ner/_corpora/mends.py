@@ -3,7 +3,7 @@
 import enum
 from collections import Counter
 
-from symbnn_apps._io.errors import note
+from symbnn_apps._files.errors import note
 
 
 class Mend(enum.Enum):

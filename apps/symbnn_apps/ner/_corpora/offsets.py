@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.labelled_texts import LabelledText, TextSpan
 from symbnn_apps.ner._corpora.mends import Mend, Mends
 from symbnn_apps.ner._text.tokenizer import passages_from_text

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.conll_rows import DOCUMENT_MARKER
 from symbnn_apps.ner._corpora.conll_tags import TagColumn
 from symbnn_apps.ner._corpora.json_records import Record

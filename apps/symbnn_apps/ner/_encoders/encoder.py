@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._text.batch import Batch
 
 HASH_BUCKETS = 16_384

@@ -11,8 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import PathLike, decode_chunks
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import PathLike, decode_chunks
 from symbnn_apps.ner._encoders.vector_table import VectorTable
 from symbnn_apps.ner._encoders.word_vectors import COMMONNESS_STEPS
 from symbnn_apps.ner._limits import MAX_VECTOR_WIDTH

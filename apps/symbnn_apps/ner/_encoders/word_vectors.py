@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._encoders.encoder import HASH_BUCKETS, Encoding
 from symbnn_apps.ner._encoders.vector_table import NO_ROW, VectorTable
 from symbnn_apps.ner._text.batch import Batch

@@ -11,8 +11,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._training.checkpoint import Checkpoint, fingerprint
 from symbnn_apps._training.devices import is_chief
 from symbnn_apps._training.monitored_fit import fit

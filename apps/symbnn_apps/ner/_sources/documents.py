@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from symbnn_apps._io.errors import InputError, note
-from symbnn_apps._io.files import decode_chunks
+from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.files import decode_chunks
 from symbnn_apps.ner._corpora.conll import Columns, looks_like_conll, read_sentences
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
 from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 MISSING: Any = object()
 

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 _BOOKKEEPING = ("_SUCCESS", "_metadata", "_common_metadata")  # Of Spark, Hadoop and Dask.
 

@@ -2,7 +2,7 @@
 
 import re
 
-from symbnn_apps._io.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps.ner._corpora.json_records import is_json
 from symbnn_apps.ner._sources.csv_rows import find_header
 from symbnn_apps.ner._sources.fields import key_for

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, cast
 
 import webencodings
 
-from symbnn_apps._io.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS
 from symbnn_apps.ner._sources.html_pages import nodes_of, readable_text
 from symbnn_apps.ner._sources.mapped_text import MappedDocument

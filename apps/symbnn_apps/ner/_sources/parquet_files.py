@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.parquet import READ_OPTIONS, require_pyarrow
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.parquet import READ_OPTIONS, require_pyarrow
 from symbnn_apps.ner._sources.source import Source
 
 BATCH_ROWS = 2_048

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from symbnn_apps._io.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps.ner._corpora.json_records import Record
 from symbnn_apps.ner._corpora.json_stream import Value, json_values
 from symbnn_apps.ner._sources import csv_rows

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import BinaryIO
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 STANDARD_INPUT = "-"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._limits import MAX_LINE_CHARACTERS
 
 _LINE_END = re.compile(r"\r{0,2}\n|\r")  # Windows programs sometimes double the CR.

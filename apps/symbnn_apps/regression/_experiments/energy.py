@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.training_set import split_sets
 from symbnn_apps._training.steps import Monitor, Schedule
 from symbnn_apps.regression._default_fit import fit_model

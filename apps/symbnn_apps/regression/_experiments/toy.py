@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._training.steps import Monitor, Schedule
 from symbnn_apps.regression._experiments.paper import Fixing, Protocol, fit_and_predict
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.cells import all_numbers
 from symbnn_apps._tables.reader import read_table
 from symbnn_apps._tables.training_set import split_sets

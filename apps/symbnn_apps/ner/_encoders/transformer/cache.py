@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from symbnn_apps._io.errors import InputError
+from symbnn_apps._files.errors import InputError
 
 
 def cache_folder() -> Path:

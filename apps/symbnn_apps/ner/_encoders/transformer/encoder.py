@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from tqdm import tqdm
 
-from symbnn_apps._io.errors import InputError
-from symbnn_apps._io.files import PathLike, atomic_write
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike, atomic_write
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._encoders.transformer.cache import StateCache, cache_folder
 from symbnn_apps.ner._text.batch import Batch

@@ -1,0 +1,100 @@
+"""Refitting a model's confidence on labelled text, and choosing a threshold for a precision."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symbnn_apps._files.errors import InputError
+from symbnn_apps.ner._annotator import Annotator
+from symbnn_apps.ner._confidence.calibration import (
+    Calibration,
+    Evidence,
+    calibrated_draws,
+    fit_calibration,
+)
+from symbnn_apps.ner._confidence.dev_set import decode, evidence_of
+from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
+from symbnn_apps.ner._corpora.sentences import Sentence, respelt
+from symbnn_apps.ner._workflows.promises import bounds
+
+FEWEST_ENTITIES = 30
+
+_FOLDS = 5
+
+
+class Findings(NamedTuple):
+    """The entities that a model finds in labelled text, with its confidence `before` refitting."""
+
+    evidence: Evidence
+    before: np.ndarray
+    right: np.ndarray
+    groups: bounds.Groups
+    gold: int  # Labelled entities.
+    documents: int
+
+    def at(self, chosen: np.ndarray) -> "Findings":
+        """Returns the chosen entities."""
+        own = self.before[chosen], self.right[chosen], self.groups.at(chosen)
+        return Findings(self.evidence.at(chosen), *own, self.gold, self.documents)
+
+    def confidence(self, calibration: Calibration) -> np.ndarray:
+        """Returns each entity's confidence under a calibration."""
+        return calibrated_draws(self.evidence, calibration).mean(axis=1)
+
+    def fitted(self) -> Calibration:
+        """Returns the calibration that suits these entities."""
+        return fit_calibration(self.evidence, self.right)
+
+    def held_out_confidence(self) -> np.ndarray:
+        """Returns each entity's confidence under a fit that saw nothing of its document."""
+        fold = np.unique(self.groups.document, return_inverse=True)[1] % _FOLDS
+        if not fold.any():
+            fold = np.arange(len(fold)) * _FOLDS // len(fold)
+        confidence = np.empty(len(fold))
+        for is_held in np.unique(fold)[:, None] == fold:
+            confidence[is_held] = self.at(is_held).confidence(self.at(~is_held).fitted())
+        return confidence
+
+
+def find(
+    annotator: Annotator, sentences: Sequence[Sentence], labels: Sequence[str] | None
+) -> Findings:
+    """Tags labelled sentences, and judges the entities of the types in `labels`, or of all."""
+    model, wanted = annotator.model, annotator.wanted(labels)
+    sentences = respelt(sentences, model.labels)
+    types = {label for label, is_in in zip(model.labels, wanted, strict=True) if is_in}
+    gold = [span for span in gold_spans(sentences) if span.label in types]
+    if not gold:
+        raise InputError(f"the labelled text has no entity of type {', '.join(sorted(types))}")
+
+    evidence, before, found = [], [], []
+    for passes, spans, own in decode(annotator, sentences):
+        if (is_wanted := wanted[spans.label]).any():
+            evidence.append(evidence_of(annotator, passes, spans).at(is_wanted))
+            before.append(annotator._scores(passes, spans)[is_wanted, 0])
+            found += [span for span in own if span.label in types]
+    if len(found) < FEWEST_ENTITIES:
+        raise InputError(
+            f"the labels are too few: the model finds {len(found)} entities in their text. "
+            f"It takes {FEWEST_ENTITIES} to calibrate at all, and a few hundred to do it well"
+        )
+
+    tokens = [token for sentence in sentences for token in sentence.tokens]
+    unit, documents = bounds.units([(s.source or s.document, len(s.tokens)) for s in sentences])
+    groups = bounds.Groups.of((unit[a], " ".join(tokens[a:b])) for a, b, _ in found)
+    joined = Evidence.joined(evidence)
+    return Findings(
+        joined, np.concatenate(before), are_right(found, gold), groups, len(gold), documents
+    )
+
+
+def required_threshold(findings: Findings, confidence: np.ndarray, precision: float) -> float:
+    """Returns the threshold that the held-out `confidence` shows to give `precision`."""
+    right, groups = findings.right, findings.groups
+    if (threshold := bounds.precision_threshold(confidence, right, groups, precision)) is not None:
+        return threshold
+    kept = confidence >= bounds.first_threshold(confidence, groups)
+    raise InputError(
+        bounds.why_not("precision", precision, right[kept], groups.at(kept), "entities")
+    )

@@ -1,0 +1,112 @@
+"""How much of the names in labelled text redaction removes, and what that promises."""
+
+import bisect
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
+from symbnn_apps.ner._annotator import Annotator
+from symbnn_apps.ner._corpora.corpus import Columns, read_corpus, read_texts
+from symbnn_apps.ner._corpora.labelled_texts import TextSpan
+from symbnn_apps.ner._corpora.scoring import gold_spans
+from symbnn_apps.ner._corpora.sentences import Sentence, passages_from_sentences
+from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.tokenizer import passages_from_text
+from symbnn_apps.ner._workflows.promises import bounds
+from symbnn_apps.ner._workflows.redaction.names import find_names
+
+THRESHOLDS = [*(m / 10**e for e in range(5, 0, -1) for m in (1, 1.5, 2, 3, 5, 7)), 1.0]
+
+
+class LabelledDocument(Document):
+    """A document with its true entities, as offsets and types. Its id is its `source`."""
+
+    def __init__(
+        self, passages: Iterator[Passage], spans: Sequence[TextSpan], source: str = ""
+    ) -> None:
+        own = list(passages)
+        super().__init__(source, own)
+        self.text = "".join(passage.text for passage in own)
+        self.spans = spans
+
+
+class Words(NamedTuple):
+    """The scores of labelled text's words: those in names, and the others."""
+
+    names: np.ndarray
+    groups: bounds.Groups
+    others: np.ndarray
+    documents: int
+
+    def recall(self, threshold: float) -> float:
+        """Returns the share of the names' words that is removed."""
+        return float(np.mean(self.names >= threshold))
+
+    def promised(self, threshold: float) -> float:
+        """Returns the lower bound on `recall` in new text of the same kind."""
+        return bounds.lower_bound(self.names >= threshold, self.groups)
+
+    def excess(self, threshold: float) -> float:
+        """Returns the share of the other words that is removed."""
+        return float(np.sum(self.others >= threshold) / max(1, len(self.others)))
+
+    def threshold_for(self, recall: float) -> float | None:
+        """Returns the highest threshold shown to give `recall`, or None."""
+        return bounds.last_to_pass(THRESHOLDS, map(self.promised, THRESHOLDS), recall)
+
+
+def read_labelled(path: PathLike, columns: Columns, encoding: str) -> list[LabelledDocument]:
+    """Reads labelled text, as its own characters where the file has them."""
+    if (texts := read_texts(path, encoding)) is not None:
+        return [
+            LabelledDocument(passages_from_text([t.text]), t.spans, t.record.source) for t in texts
+        ]
+    documents = itertools.groupby(read_corpus(path, columns, encoding), lambda s: s.document)
+    return [_joined(list(sentences)) for _, sentences in documents]
+
+
+def _joined(sentences: Sequence[Sentence]) -> LabelledDocument:
+    starts = np.cumsum([0, *(len(token) + 1 for s in sentences for token in s.tokens)]).tolist()
+    spans = [TextSpan(starts[a], starts[b] - 1, label) for a, b, label in gold_spans(sentences)]
+    return LabelledDocument(passages_from_sentences(sentences), spans, sentences[0].source)
+
+
+def score_words(
+    annotator: Annotator, documents: Sequence[LabelledDocument], labels: Sequence[str] | None
+) -> Words:
+    """Runs redaction over labelled documents. A word is a token with a letter or a digit."""
+    wanted = annotator.wanted(labels)
+    types = [label for label, is_in in zip(annotator.model.labels, wanted, strict=True) if is_in]
+    folded = {label.casefold() for label in types}
+    scores, names = [], []
+    parts: list[tuple[str | int, int]] = []
+    for document, found in find_names(annotator, documents, wanted):
+        starts, ends = found.tokens["start"].tolist(), found.tokens["end"].tolist()
+        own = np.full(len(starts), "", object)
+        for start, end, label, _ in document.spans:
+            if label.casefold() in folded:
+                covered = slice(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
+                own[covered] = document.text[start:end]
+        scores.append(np.where(found.is_word, found.scores, -1))
+        names.append(own)
+        parts.append((document.id or len(parts), len(own)))
+    if not any(np.any((n != "") & (s >= 0)) for n, s in zip(names, scores, strict=True)):
+        raise InputError(f"the labelled text has no entity of type {' or '.join(types)}")
+    score, name = np.concatenate(scores), np.concatenate(names)
+    in_name, outside = (score >= 0) & (name != ""), (score >= 0) & (name == "")
+    unit, count = bounds.units(parts)
+    groups = bounds.Groups.of(zip(unit[in_name], name[in_name], strict=True))
+    return Words(score[in_name], groups, score[outside], count)
+
+
+def required_threshold(words: Words, recall: float) -> float:
+    """Returns `threshold_for`, or refuses with the reason why there is none."""
+    if (threshold := words.threshold_for(recall)) is not None:
+        return threshold
+    lowest = THRESHOLDS[0]
+    raise InputError(bounds.why_not("recall", recall, words.names >= lowest, words.groups, "words"))
