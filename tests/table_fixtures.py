@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbnn_apps._tables.cells import Cells
-from symbnn_apps._tables.posterior import TrainedEnsemble
-from symbnn_apps._tables.reader import read_table
-from symbnn_apps._tables.training_set import training_set
+from symbnn_apps._tables.model.posterior import TrainedEnsemble
+from symbnn_apps._tables.reading.cells import Cells
+from symbnn_apps._tables.reading.reader import read_table
+from symbnn_apps._tables.schema.training_set import training_set
 
 
 def table_of(cells, separator=";"):
@@ -109,7 +109,8 @@ def linear_training(monkeypatch):
 
     Compiling a real run takes many seconds for each new shape of table.
     """
-    monkeypatch.setattr("symbnn_apps._tables.train_ensemble.train_ensemble", _least_squares)
+    module = "symbnn_apps._tables.training.train_ensemble"
+    monkeypatch.setattr(f"{module}.train_ensemble", _least_squares)
 
 
 @pytest.fixture

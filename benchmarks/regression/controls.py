@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import peers
 
-from symbnn_apps._tables.training_set import split_sets
+from symbnn_apps._tables.schema.training_set import split_sets
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.regression._experiments import uci
 from symbnn_apps.regression._experiments.catalogue import UCI_SHAPES

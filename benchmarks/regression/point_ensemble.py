@@ -11,11 +11,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from symbnn_apps._tables import network
-from symbnn_apps._tables.features import find_contrasts, with_contrasts
-from symbnn_apps._tables.posterior import TrainedEnsemble
-from symbnn_apps._tables.recipe import Member, Recipe, default_recipe
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.model.features import find_contrasts, with_contrasts
+from symbnn_apps._tables.model.posterior import TrainedEnsemble
+from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.training import network
+from symbnn_apps._tables.training.recipe import Member, Recipe, default_recipe
 from symbnn_apps._training.steps import Monitor, train
 from symbnn_apps.regression._likelihoods import choose_likelihoods
 from symbnn_apps.regression._loss import density_nll, loss_targets

@@ -6,12 +6,12 @@ from scipy import special
 from sklearn.ensemble import RandomForestClassifier
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.baseline import design_matrix
-from symbnn_apps._tables.columns import UNKNOWN
-from symbnn_apps._tables.distance import measure_distance
-from symbnn_apps._tables.frames import array_table
-from symbnn_apps._tables.posterior import TrainedEnsemble
-from symbnn_apps._tables.training_set import training_set
+from symbnn_apps._tables.model.distance import measure_distance
+from symbnn_apps._tables.model.posterior import TrainedEnsemble
+from symbnn_apps._tables.reading.frames import array_table
+from symbnn_apps._tables.schema.columns import UNKNOWN
+from symbnn_apps._tables.schema.training_set import training_set
+from symbnn_apps._tables.training.baseline import design_matrix
 from symbnn_apps.classification._forest import Forest
 from symbnn_apps.classification._linear import linear_member
 from symbnn_apps.classification._mixture import with_other_members

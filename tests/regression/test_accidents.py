@@ -10,7 +10,7 @@ import pytest
 
 from symbnn_apps._files import archive
 from symbnn_apps._files.files import reserved
-from symbnn_apps._tables import network
+from symbnn_apps._tables.training import network
 from symbnn_apps._training.checkpoint import Checkpoint
 from symbnn_apps.regression._model import Model
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from symbnn_apps._tables.reader import read_table
+from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps.regression._model import Model
 
 pytestmark = pytest.mark.xdist_group("regressor")

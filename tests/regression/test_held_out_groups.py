@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbnn_apps._tables.columns import UNKNOWN
+from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps.regression import BayesianRegressor
 
 pytestmark = pytest.mark.usefixtures("linear_training")

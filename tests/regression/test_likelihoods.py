@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.training_set import split_sets
+from symbnn_apps._tables.schema.training_set import split_sets
 from symbnn_apps.regression._likelihoods import choose_likelihoods
 
 COLUMNS = {

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from symbnn_apps._tables.columns import UNKNOWN
-from symbnn_apps._tables.schema import Inputs
+from symbnn_apps._tables.schema.columns import UNKNOWN
+from symbnn_apps._tables.schema.schema import Inputs
 from symbnn_apps.regression import _model, _quick_math
 from symbnn_apps.regression._likelihoods import Likelihood
 from symbnn_core.mixtures import GaussianMixture

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from symbnn_apps._tables.columns import CategoryColumn, DateColumn, NumberColumn
+from symbnn_apps._tables.schema.columns import CategoryColumn, DateColumn, NumberColumn
 from symbnn_apps.spark._cells import Reading
 
 COLUMNS = [

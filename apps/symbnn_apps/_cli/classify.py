@@ -8,10 +8,10 @@ import numpy as np
 
 from symbnn_apps._cli import table_commands, table_output, table_predictions
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._tables.classes import Classes
-from symbnn_apps._tables.columns import UNKNOWN
-from symbnn_apps._tables.parquet import is_parquet
-from symbnn_apps._tables.schema import Inputs
+from symbnn_apps._tables.reading.parquet import is_parquet
+from symbnn_apps._tables.schema.classes import Classes
+from symbnn_apps._tables.schema.columns import UNKNOWN
+from symbnn_apps._tables.schema.schema import Inputs
 from symbnn_apps.classification._model import Model
 from symbnn_apps.classification._scores import scores
 

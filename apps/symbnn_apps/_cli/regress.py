@@ -9,10 +9,10 @@ import numpy as np
 
 from symbnn_apps._cli import table_commands, table_output, table_predictions
 from symbnn_apps._files.errors import note
-from symbnn_apps._tables.cells import all_numbers
-from symbnn_apps._tables.schema import Schema
-from symbnn_apps._tables.table import quoted
-from symbnn_apps._tables.times import DURATION_UNITS
+from symbnn_apps._tables.reading.cells import all_numbers
+from symbnn_apps._tables.reading.table import quoted
+from symbnn_apps._tables.reading.times import DURATION_UNITS
+from symbnn_apps._tables.schema.schema import Schema
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.regression import _outputs
 from symbnn_apps.regression._experiments.catalogue import ENERGY_SCHEMES, UCI_SHAPES

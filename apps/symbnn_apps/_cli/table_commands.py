@@ -12,13 +12,13 @@ import numpy as np
 from symbnn_apps._cli import table_output
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import check_distinct, check_writable, reserved
-from symbnn_apps._tables.diagnostics import TableModel
-from symbnn_apps._tables.hold_out import HoldOut
-from symbnn_apps._tables.limits import DECIMAL_MARKS
-from symbnn_apps._tables.reader import read_table
-from symbnn_apps._tables.schema import Inputs
-from symbnn_apps._tables.table import Table
-from symbnn_apps._tables.training_set import TrainingSet, training_set
+from symbnn_apps._tables.model.diagnostics import TableModel
+from symbnn_apps._tables.reading.limits import DECIMAL_MARKS
+from symbnn_apps._tables.reading.reader import read_table
+from symbnn_apps._tables.reading.table import Table
+from symbnn_apps._tables.schema.schema import Inputs
+from symbnn_apps._tables.schema.training_set import TrainingSet, training_set
+from symbnn_apps._tables.training.hold_out import HoldOut
 from symbnn_apps._training.devices import is_chief, start_tensorflow
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}

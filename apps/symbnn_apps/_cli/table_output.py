@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from symbnn_apps._files.errors import note, printable
-from symbnn_apps._tables.columns import CategoryColumn, Column, DateColumn, NumberColumn
-from symbnn_apps._tables.diagnostics import TableModel, importances
-from symbnn_apps._tables.schema import Schema
-from symbnn_apps._tables.table import quoted
-from symbnn_apps._tables.times import DURATION_UNITS, is_time_of_day
+from symbnn_apps._tables.model.diagnostics import TableModel, importances
+from symbnn_apps._tables.reading.table import quoted
+from symbnn_apps._tables.reading.times import DURATION_UNITS, is_time_of_day
+from symbnn_apps._tables.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn
+from symbnn_apps._tables.schema.schema import Schema
 from symbnn_core.text_table import aligned
 
 _MOST_IMPORTANCES = 30

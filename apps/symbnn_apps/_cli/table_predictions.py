@@ -15,12 +15,12 @@ from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import atomic_write, reserved
 from symbnn_apps._files.parquet import require_pyarrow
 from symbnn_apps._tables import writer
-from symbnn_apps._tables.diagnostics import output_columns
-from symbnn_apps._tables.parquet import is_parquet
-from symbnn_apps._tables.reader import NOT_READ
-from symbnn_apps._tables.schema import Inputs
-from symbnn_apps._tables.spool import BLOCK_ROWS
-from symbnn_apps._tables.table import Table, quoted
+from symbnn_apps._tables.model.diagnostics import output_columns
+from symbnn_apps._tables.reading.parquet import is_parquet
+from symbnn_apps._tables.reading.reader import NOT_READ
+from symbnn_apps._tables.reading.spool import BLOCK_ROWS
+from symbnn_apps._tables.reading.table import Table, quoted
+from symbnn_apps._tables.schema.schema import Inputs
 
 Predict = Callable[[Any, Inputs], dict[str, np.ndarray]]
 

@@ -13,13 +13,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables import limits
-from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES, importances, output_columns
-from symbnn_apps._tables.frames import array_table, to_pandas
-from symbnn_apps._tables.hold_out import HoldOut
-from symbnn_apps._tables.schema import Inputs, Schema
-from symbnn_apps._tables.table import Table
-from symbnn_apps._tables.training_set import TrainingSet, training_set
+from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES, importances, output_columns
+from symbnn_apps._tables.reading import limits
+from symbnn_apps._tables.reading.frames import array_table, to_pandas
+from symbnn_apps._tables.reading.table import Table
+from symbnn_apps._tables.schema.schema import Inputs, Schema
+from symbnn_apps._tables.schema.training_set import TrainingSet, training_set
+from symbnn_apps._tables.training.hold_out import HoldOut
 from symbnn_core import checks, packages
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from symbnn_apps._files.errors import InputError, printable
-from symbnn_apps._tables.spellings import is_number, tidy
-from symbnn_apps._tables.spool import in_blocks
-from symbnn_apps._tables.table import Table
+from symbnn_apps._tables.reading.spellings import is_number, tidy
+from symbnn_apps._tables.reading.spool import in_blocks
+from symbnn_apps._tables.reading.table import Table
 
 Block = Mapping[str, Any]
 """Some rows, by column: arrays of floats or of objects, or Arrow arrays."""

@@ -9,10 +9,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.classes import Classes
 from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame
-from symbnn_apps._tables.frames import to_pandas
-from symbnn_apps._tables.spellings import cell_text
+from symbnn_apps._tables.reading.frames import to_pandas
+from symbnn_apps._tables.reading.spellings import cell_text
+from symbnn_apps._tables.schema.classes import Classes
 from symbnn_apps.classification._default_fit import fit_model
 from symbnn_apps.classification._held_out import fit_and_score
 from symbnn_apps.classification._model import Model

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.diagnostics import record_diagnostics
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.model.diagnostics import record_diagnostics
+from symbnn_apps._tables.schema.training_set import TrainingSet
 from symbnn_apps.classification._mixture import with_other_members
 from symbnn_apps.classification._model import Model
 
@@ -25,8 +25,8 @@ def fit_model(data: TrainingSet, *, seed: int, steps: int | None = None, **optio
     Raises:
         InputError: Training diverged.
     """
-    from symbnn_apps._tables.recipe import default_recipe
-    from symbnn_apps._tables.train_ensemble import train_ensemble
+    from symbnn_apps._tables.training.recipe import default_recipe
+    from symbnn_apps._tables.training.train_ensemble import train_ensemble
     from symbnn_apps.classification._loss import cross_entropy
 
     assert data.schema.classes is not None

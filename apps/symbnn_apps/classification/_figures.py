@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from symbnn_apps._files.errors import printable
 from symbnn_apps._files.files import PathLike
 from symbnn_apps._files.plots import save_figure
-from symbnn_apps._tables.classes import Classes
+from symbnn_apps._tables.schema.classes import Classes
 from symbnn_core.uncertainty import reliability
 
 _MOST_CLASSES = 12

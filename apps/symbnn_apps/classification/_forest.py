@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from symbnn_apps._tables.columns import UNKNOWN
-from symbnn_apps._tables.schema import Inputs, Schema
+from symbnn_apps._tables.schema.columns import UNKNOWN
+from symbnn_apps._tables.schema.schema import Inputs, Schema
 
 if TYPE_CHECKING:
     from sklearn.ensemble import RandomForestClassifier

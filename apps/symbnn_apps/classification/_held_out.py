@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbnn_apps._tables import baseline
-from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES
-from symbnn_apps._tables.hold_out import HoldOut
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES
+from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.training import baseline
+from symbnn_apps._tables.training.hold_out import HoldOut
 from symbnn_apps.classification._default_fit import fit_model
 from symbnn_apps.classification._linear import Logistic
 from symbnn_apps.classification._model import Model

@@ -8,9 +8,9 @@ from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from symbnn_apps._tables.baseline import design_matrix
-from symbnn_apps._tables.posterior import Gaussians
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.model.posterior import Gaussians
+from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.training.baseline import design_matrix
 
 _PRIOR_VARIANCES = (0.03, 0.1, 0.5, 3.0)
 _FOLDS = 4

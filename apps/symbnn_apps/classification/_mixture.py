@@ -8,9 +8,9 @@ Shares come from stacking (Yao et al., 2018), on rows that the members did not t
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from symbnn_apps._tables.baseline import design_matrix
-from symbnn_apps._tables.posterior import TrainedEnsemble
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.model.posterior import TrainedEnsemble
+from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.training.baseline import design_matrix
 from symbnn_apps.classification._forest import Forest, smoothed
 from symbnn_apps.classification._linear import best_prior, linear_member
 

@@ -8,11 +8,11 @@ from scipy import special
 from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.classes import Classes
-from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES
-from symbnn_apps._tables.draws import draw_outputs, mean_locations
-from symbnn_apps._tables.posterior import TrainedEnsemble, group_of
-from symbnn_apps._tables.schema import Inputs, Schema
+from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES
+from symbnn_apps._tables.model.draws import draw_outputs, mean_locations
+from symbnn_apps._tables.model.posterior import TrainedEnsemble, group_of
+from symbnn_apps._tables.schema.classes import Classes
+from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps.classification._forest import Forest
 from symbnn_core import conformal
 from symbnn_core.uncertainty import Split, split_class_variance
@@ -28,7 +28,7 @@ class Model:
         schema: The columns, their scales and the classes.
         posterior: The networks, whose outputs are logits.
         missing: The rule for missing cells that it was trained with.
-        extra_arrays: What `_tables.diagnostics` records.
+        extra_arrays: What `_tables.model.diagnostics` records.
         forest: One more member of the mixture, which a small table may have.
     """
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._tables.classes import Classes
-from symbnn_apps._tables.columns import UNKNOWN
+from symbnn_apps._tables.schema.classes import Classes
+from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_core.uncertainty import calibration_error
 
 _LEAST_PROBABILITY = 1e-15  # Keeps a mean of logarithms finite.

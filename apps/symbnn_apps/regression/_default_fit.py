@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.schema.training_set import TrainingSet
 from symbnn_apps.regression._likelihoods import Likelihood, choose_likelihoods
 from symbnn_apps.regression._model import Model
 from symbnn_apps.regression._noise import OUTPUTS_PER_TARGET
@@ -33,8 +33,8 @@ def fit_model(
         InputError: The likelihood does not suit a target, or training diverged.
     """
     chosen = choose_likelihoods(data, likelihood) if isinstance(likelihood, str) else likelihood
-    from symbnn_apps._tables.recipe import default_recipe
-    from symbnn_apps._tables.train_ensemble import train_ensemble
+    from symbnn_apps._tables.training.recipe import default_recipe
+    from symbnn_apps._tables.training.train_ensemble import train_ensemble
     from symbnn_apps.regression._loss import count_nll, density_nll, loss_targets
 
     posterior = train_ensemble(

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from symbnn_apps._tables import baseline
-from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES, record_diagnostics
-from symbnn_apps._tables.hold_out import HoldOut
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES, record_diagnostics
+from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.training import baseline
+from symbnn_apps._tables.training.hold_out import HoldOut
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._likelihoods import Likelihood, choose_likelihoods
 from symbnn_apps.regression._model import Model

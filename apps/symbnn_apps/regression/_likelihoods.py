@@ -15,11 +15,11 @@ import math
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.columns import centre_and_spread
-from symbnn_apps._tables.limits import LIKELIHOODS
-from symbnn_apps._tables.schema import Target
-from symbnn_apps._tables.table import quoted
-from symbnn_apps._tables.training_set import TrainingSet
+from symbnn_apps._tables.reading.limits import LIKELIHOODS
+from symbnn_apps._tables.reading.table import quoted
+from symbnn_apps._tables.schema.columns import centre_and_spread
+from symbnn_apps._tables.schema.schema import Target
+from symbnn_apps._tables.schema.training_set import TrainingSet
 from symbnn_apps.regression._quick_math import softplus
 from symbnn_core import checks
 

@@ -9,9 +9,9 @@ import numpy as np
 from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.draws import draw_outputs
-from symbnn_apps._tables.posterior import TrainedEnsemble, group_of
-from symbnn_apps._tables.schema import Inputs, Schema
+from symbnn_apps._tables.model.draws import draw_outputs
+from symbnn_apps._tables.model.posterior import TrainedEnsemble, group_of
+from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps.regression._likelihoods import Likelihood
 from symbnn_apps.regression._noise import Noise, format_1_noise_mixture, noise_mixture
 from symbnn_apps.regression._predictive import Predictive, Summary

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.diagnostics import CONFORMAL_SCORES
-from symbnn_apps._tables.schema import Inputs
+from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES
+from symbnn_apps._tables.schema.schema import Inputs
 from symbnn_apps.regression._model import Model, scores
 from symbnn_apps.regression._predictive import Summary
 from symbnn_core import conformal

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_consistent_length
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables import limits
 from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame
-from symbnn_apps._tables.frames import to_pandas
+from symbnn_apps._tables.reading import limits
+from symbnn_apps._tables.reading.frames import to_pandas
 from symbnn_apps.regression import _outputs
 from symbnn_apps.regression._held_out import fit_and_record, fit_and_score, two_valued
 from symbnn_apps.regression._model import Model

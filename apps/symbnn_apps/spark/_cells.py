@@ -14,11 +14,11 @@ from pyspark.sql import Column as Expression
 from pyspark.sql import types
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables import spellings, times
-from symbnn_apps._tables.cells import Cells
-from symbnn_apps._tables.columns import UNKNOWN, CategoryColumn, Column, DateColumn
-from symbnn_apps._tables.frames import arrow_series, series_cells
-from symbnn_apps._tables.table import Table, quoted
+from symbnn_apps._tables.reading import spellings, times
+from symbnn_apps._tables.reading.cells import Cells
+from symbnn_apps._tables.reading.frames import arrow_series, series_cells
+from symbnn_apps._tables.reading.table import Table, quoted
+from symbnn_apps._tables.schema.columns import UNKNOWN, CategoryColumn, Column, DateColumn
 from symbnn_apps.spark._mapping import each_or_error, texts_of
 
 _MOMENTS = (types.DateType, types.TimestampType, types.TimestampNTZType)

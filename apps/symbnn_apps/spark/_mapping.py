@@ -13,8 +13,8 @@ from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.spellings import tidy
-from symbnn_apps._tables.table import Table, check_names, quoted
+from symbnn_apps._tables.reading.spellings import tidy
+from symbnn_apps._tables.reading.table import Table, check_names, quoted
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -13,10 +13,10 @@ from pyspark.sql import DataFrame
 from symbnn_apps._files.archive import saved_kind
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables import limits
-from symbnn_apps._tables.diagnostics import output_columns
-from symbnn_apps._tables.schema import Notify, Schema
-from symbnn_apps._tables.table import Table
+from symbnn_apps._tables.model.diagnostics import output_columns
+from symbnn_apps._tables.reading import limits
+from symbnn_apps._tables.reading.table import Table
+from symbnn_apps._tables.schema.schema import Notify, Schema
 from symbnn_apps.classification._model import Model as Classifier
 from symbnn_apps.regression._model import Model as Regressor
 from symbnn_apps.regression._outputs import predicted_columns

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from symbnn_apps._tables.training_set import split_sets
+from symbnn_apps._tables.schema.training_set import split_sets
 from symbnn_apps.regression._experiments import paper, toy, uci
 from symbnn_apps.regression._experiments.catalogue import ENERGY_SCHEMES, UCI_SHAPES
 from symbnn_apps.regression._experiments.results import RECIPE_VERSION

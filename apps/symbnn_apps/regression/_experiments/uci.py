@@ -7,9 +7,9 @@ import numpy as np
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.cells import all_numbers
-from symbnn_apps._tables.reader import read_table
-from symbnn_apps._tables.training_set import split_sets
+from symbnn_apps._tables.reading.cells import all_numbers
+from symbnn_apps._tables.reading.reader import read_table
+from symbnn_apps._tables.schema.training_set import split_sets
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._experiments.catalogue import UCI_SHAPES
 from symbnn_apps.regression._experiments.results import RECIPE_VERSION, Results, Run, mean_and_error

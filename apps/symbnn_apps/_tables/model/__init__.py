@@ -1,0 +1,1 @@
+"""A trained table model in NumPy: its draws, its diagnostics and its file."""

@@ -1,0 +1,1 @@
+"""Training a table model: the rows held out, the networks and their recipe."""
