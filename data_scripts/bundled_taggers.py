@@ -14,11 +14,11 @@ from firms import made_up_firms
 from letters import made_up_letters
 from symbnn_apps._files.files import atomic_write
 from symbnn_apps.ner import train
-from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
 from symbnn_apps.ner._corpora.sentences import Sentence, in_passages, passages_from_sentences
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.document import Document
 
 CONLL, CONLL_DEV, CONLL_TEST = (f"conll2003/eng.{part}" for part in ("train", "testa", "testb"))
@@ -84,7 +84,7 @@ def model_labelled(model: Path, sentences: Iterable[Sentence]) -> Iterator[Sente
     groups = list(in_passages(sentences))
     documents = (Document("", passages_from_sentences(group)) for group in groups)
     for group, tagged in zip(
-        groups, Annotator.load(model, Tagging()).annotate(documents), strict=True
+        groups, Runner.load(model, TagSettings()).annotate(documents), strict=True
     ):
         tags = iter(to_tags(tagged.spans, len(tagged.passage.tokens)))
         yield from (s._replace(tags=[*itertools.islice(tags, len(s.tokens))]) for s in group)

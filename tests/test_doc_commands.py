@@ -21,7 +21,7 @@ import pytest
 from werkzeug.serving import BaseWSGIServer
 
 from symbnn_apps._cli.program import build_parser
-from symbnn_apps.ner._trained_model import bundled_path
+from symbnn_apps.ner._model.trained import bundled_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -90,7 +90,7 @@ def without_waiting(monkeypatch, linear_training):
         shutil.copy(bundled_path("fast"), out)
         return {"val_f1": [0.0]}
 
-    monkeypatch.setattr("symbnn_apps.ner._network.keras_fit.fit_tagger", fit_tagger)
+    monkeypatch.setattr("symbnn_apps.ner._training.fit.fit_tagger", fit_tagger)
     monkeypatch.setattr(BaseWSGIServer, "serve_forever", BaseWSGIServer.server_close)
 
 

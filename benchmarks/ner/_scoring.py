@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from _shared import corpus
 
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._confidence.calibration import Calibration
-from symbnn_apps.ner._confidence.dev_set import decode
-from symbnn_apps.ner._confidence.scores import entity_scores
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.scoring import are_right, calibration_scores, gold_spans, match_scores
 from symbnn_apps.ner._corpora.sentences import Sentence, labels_of, respelt
-from symbnn_apps.ner._settings import Tagging
-from symbnn_apps.ner._trained_model import Model, load_model
+from symbnn_apps.ner._model.confidence.calibration import Calibrator
+from symbnn_apps.ner._model.confidence.scores import entity_scores
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._model.trained import TaggerModel, load_model
+from symbnn_apps.ner._settings import TagSettings
+from symbnn_apps.ner._training.dev_set import decode
 
 _CROSSNER_TYPES = {
     **dict.fromkeys(["person", "researcher", "musicalartist"], "PER"),
@@ -24,7 +24,7 @@ _CROSSNER_TYPES = {
 }
 
 
-def cached(model: str | Path) -> Model:
+def cached(model: str | Path) -> TaggerModel:
     """Loads a model whose encoder keeps its states."""
     loaded = load_model(model)
     return dataclasses.replace(loaded, encoder=loaded.encoder.training(progress=False))
@@ -43,19 +43,19 @@ def wikipedia(data: Path) -> list[Sentence]:
     ]
 
 
-def score(model: Model, sentences: Sequence[Sentence], **settings) -> dict[str, float]:
+def score(model: TaggerModel, sentences: Sequence[Sentence], **settings) -> dict[str, float]:
     """Returns `ner evaluate`'s figures over the sentences' types, and two more sets of them.
 
     The `raw` ones have no calibrator, and the `uncapped` ones have no caution.
     """
     sentences = respelt(sentences, model.labels)
-    annotator, labels = Annotator(model, Tagging(**settings)), labels_of(sentences)
+    runner, labels = Runner(model, TagSettings(**settings)), labels_of(sentences)
     found, rows = [], []
-    for passes, spans, own in decode(annotator, sentences):
+    for passes, spans, own in decode(runner, sentences):
         found += [span for span in own if span.label in labels]
         both = [
-            entity_scores(annotator.network, passes, spans, c)
-            for c in (model.calibration, Calibration(), model.calibration._replace(caution=None))
+            entity_scores(runner.network, passes, spans, c)
+            for c in (model.calibration, Calibrator(), model.calibration._replace(caution=None))
         ]
         rows.append(np.hstack(both)[[span.label in labels for span in own]])
     confidence, _, epistemic, raw, _, raw_epistemic, uncapped, _, _ = np.vstack(rows).T

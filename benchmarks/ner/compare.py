@@ -22,19 +22,19 @@ from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.schemes import Span
 from symbnn_apps.ner._corpora.scoring import are_right, calibration_scores, match_scores
 from symbnn_apps.ner._corpora.training_set import TrainingSet
-from symbnn_apps.ner._network.decoding import Spans, softmax, spans_of, viterbi
-from symbnn_apps.ner._network.design import WORD_BY_WORD
-from symbnn_apps.ner._network.examples import Examples, Rows
-from symbnn_apps.ner._network.keras_fit import compile_model, training_data
-from symbnn_apps.ner._network.keras_network import (
+from symbnn_apps.ner._model.network.decoding import Spans, softmax, spans_of, viterbi
+from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._settings import TrainSettings
+from symbnn_apps.ner._training.examples import Examples, Rows
+from symbnn_apps.ner._training.fit import compile_model, training_data
+from symbnn_apps.ner._training.network.design import WORD_BY_WORD
+from symbnn_apps.ner._training.network.keras_network import (
     SENTENCE,
     Embedder,
     Tables,
     bayesian_dense,
     build_network,
 )
-from symbnn_apps.ner._settings import Recipe
-from symbnn_apps.ner._trained_model import load_model
 from tfp_symbnn import EmpiricalBayes, PosteriorMean
 
 DRAWS = 16
@@ -83,7 +83,7 @@ def networks(
         states = EachSentence(kind(RECURRENT_UNITS, return_sequences=True))(embedded, indices)
         return keras.Model(indices, keras.layers.Dense(classes)(keras.layers.Dropout(0.3)(states)))
 
-    tempered = Recipe.kl_weight
+    tempered = TrainSettings.kl_weight
     return {
         "Point weights": lambda: build_network(tables, classes, WORD_BY_WORD, point, seed),
         "Fixed prior": lambda: bayesian(1.0, 1.0),

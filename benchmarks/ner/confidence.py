@@ -11,12 +11,12 @@ from _scoring import cached, score, wikipedia
 from _shared import DEV, UNER, corpus, parser_for, save
 
 from bundled_taggers import BTC_DEV, corpora
-from symbnn_apps.ner._confidence.dev_set import calibrate
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.training_set import TrainingSet
-from symbnn_apps.ner._network.design import IN_CONTEXT
-from symbnn_apps.ner._network.keras_fit import fit_tagger
-from symbnn_apps.ner._settings import Recipe
+from symbnn_apps.ner._settings import TrainSettings
+from symbnn_apps.ner._training.dev_set import calibrate
+from symbnn_apps.ner._training.fit import fit_tagger
+from symbnn_apps.ner._training.network.design import IN_CONTEXT
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
     files = TrainingSet.read(*corpora("accurate", args.data, args.work), Columns(), "utf-8")
     if not (out := args.work / "point.tagger").exists():
         # With no KL and no noise, a Bayesian layer is a plain one.
-        recipe = Recipe(epochs=bayesian.training["epochs"], kl_weight=0.0)
+        recipe = TrainSettings(epochs=bayesian.training["epochs"], kl_weight=0.0)
         design = IN_CONTEXT._replace(heads=1, initial_stddev=1e-10)
         resume = Path(f"{out}.checkpoint").exists()
         fit_tagger(

@@ -7,13 +7,13 @@ import numpy as np
 from _shared import DEV, UNER, corpus, parser_for, save
 
 from symbnn_apps.ner import Tagger
-from symbnn_apps.ner._confidence.calibration import Evidence, calibrated_draws
-from symbnn_apps.ner._confidence.clues import clues_of
-from symbnn_apps.ner._confidence.log_odds import draw_log_odds
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
-from symbnn_apps.ner._network.decoding import Spans, logit, softmax
-from symbnn_apps.ner._network.numpy_network import MeanPass
-from symbnn_apps.ner._network.row_arithmetic import STEPS, Groups
+from symbnn_apps.ner._model.confidence.calibration import Evidence, calibrated_draws
+from symbnn_apps.ner._model.confidence.clues import clues_of
+from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
+from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
+from symbnn_apps.ner._model.network.numpy_network import MeanPass
+from symbnn_apps.ner._model.network.row_arithmetic import STEPS, Groups
 from symbnn_apps.ner._text.document import Document
 
 ROUNDING = 1e-6  # The last decimal that the tagger gives.
@@ -54,18 +54,18 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--draws", type=int, default=1_500)
     args = parser.parse_args()
-    annotator, results = Tagger()._annotator, {}
-    model = annotator.model
+    runner, results = Tagger()._runner, {}
+    model = runner.model
     for name, every in ((DEV, 8), (UNER, 4)):
         passages = list(passages_from_sentences(corpus(args.data / name)))[1::every]
-        mean, spans = annotator.find_spans(passages)
+        mean, spans = runner.find_spans(passages)
         log_odds = real_log_odds(model.heads[0], mean.members[0], spans, args.draws)
         evidence = Evidence(
-            log_odds, clues_of(mean, spans, draw_log_odds(annotator.network, mean, spans))
+            log_odds, clues_of(mean, spans, draw_log_odds(runner.network, mean, spans))
         )
         real = calibrated_draws(evidence, model.calibration)
         found = [
-            e for tagged in annotator.annotate([Document(name, passages)]) for e in tagged.entities
+            e for tagged in runner.annotate([Document(name, passages)]) for e in tagged.entities
         ]
         given, true = np.array([e.epistemic for e in found]), real.var(axis=1)
         is_close, is_large = np.abs(given - true) <= 0.25 * true + ROUNDING, true > 10 * ROUNDING

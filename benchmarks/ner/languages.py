@@ -9,9 +9,9 @@ from _shared import UNER, corpus, parser_for, save
 from bundled_taggers import DANISH, DANISH_DEV, PORTUGUESE, PORTUGUESE_DEV, corpora
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.training_set import TrainingSet
-from symbnn_apps.ner._network.design import IN_CONTEXT
-from symbnn_apps.ner._network.keras_fit import fit_tagger
-from symbnn_apps.ner._settings import Recipe
+from symbnn_apps.ner._settings import TrainSettings
+from symbnn_apps.ner._training.fit import fit_tagger
+from symbnn_apps.ner._training.network.design import IN_CONTEXT
 
 
 def main() -> None:
@@ -32,7 +32,10 @@ def main() -> None:
     ):
         if not (out := args.work / f"without-{language}.tagger").exists():
             rest = ([path for path in paths if path not in files] for paths in (train, dev))
-            recipe, design = Recipe(epochs=bundled.training["epochs"]), IN_CONTEXT._replace(heads=1)
+            recipe, design = (
+                TrainSettings(epochs=bundled.training["epochs"]),
+                IN_CONTEXT._replace(heads=1),
+            )
             others = TrainingSet.read(*rest, Columns(), "utf-8")
             fit_tagger(others, bundled.encoder, recipe, out, design=design, progress=True)
         sentences = corpus(args.data / scored)

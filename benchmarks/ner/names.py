@@ -9,12 +9,12 @@ import random
 from _scoring import cached
 from _shared import DEV, UNER, corpus, parser_for, save
 
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._confidence.dev_set import decode
 from symbnn_apps.ner._corpora.schemes import Span, to_spans, to_tags
 from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence
-from symbnn_apps.ner._settings import BUNDLED_MODELS, Tagging
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._settings import BUNDLED_MODELS, TagSettings
+from symbnn_apps.ner._training.dev_set import decode
 
 SENTENCES = 120  # For full names, and as many for given names.
 NAMES = {
@@ -80,13 +80,13 @@ def main() -> None:
     }
     results: dict[str, dict[str, dict[str, float]]] = {name: {} for name in BUNDLED_MODELS}
     for model in BUNDLED_MODELS:
-        annotator = Annotator(cached(model), Tagging())
+        runner = Runner(cached(model), TagSettings())
         for origin, lists in NAMES.items():
             rng, results[model][origin] = random.Random(0), {}
             for kind, own in kinds.items():
                 parts = [text.split() for text in lists][: 2 if kind == "full" else 1]
                 swapped = [with_name(s, [*map(rng.choice, parts)], n) for n, s in enumerate(own)]
-                found = [span for *_, spans in decode(annotator, swapped) for span in spans]
+                found = [span for *_, spans in decode(runner, swapped) for span in spans]
                 results[model][origin][kind] = are_right(gold_spans(swapped), found).mean()
     save("names", results)
 

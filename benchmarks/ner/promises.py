@@ -10,9 +10,9 @@ import functools
 import numpy as np
 from _shared import DEV, UNER, UNER_LABELS, corpus, parser_for, save
 
-from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns
-from symbnn_apps.ner._settings import Redaction, Tagging
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._settings import Redaction, TagSettings
 from symbnn_apps.ner._workflows.promises import bounds, precision, recall
 from symbnn_apps.ner._workflows.redaction.names import find_names
 
@@ -30,7 +30,7 @@ def draw(groups, size, rng):
     drawn = [members[index] for index in rng.integers(len(members), size=count)]
     chosen, document = np.concatenate(drawn), np.repeat(np.arange(count), [*map(len, drawn)])
     name = np.unique(groups.name[chosen] * count + document, return_inverse=True)[1]
-    return chosen, bounds.Groups(document, name)
+    return chosen, bounds.Clusters(document, name)
 
 
 def by_eye(confidence, right, wanted):
@@ -58,7 +58,7 @@ def precision_trials(findings, size, trials):
         sample = findings.at(chosen)._replace(groups=groups)
         calibration, held_out = sample.fitted(), sample.held_out_confidence()
         own, everywhere = sample.confidence(calibration), findings.confidence(calibration)
-        alone = bounds.Groups(*[np.arange(len(own))] * 2)
+        alone = bounds.Clusters(*[np.arange(len(own))] * 2)
         for wanted in PRECISIONS:
             thresholds = {
                 "ours": bounds.precision_threshold(held_out, sample.right, groups, wanted),
@@ -84,9 +84,9 @@ def recall_trials(words, size, trials):
     return summary(outcomes, RECALL) | {"reported_bound_too_high": float(np.mean(too_high))}
 
 
-def tokens_removed(annotator, documents, sentences):
+def tokens_removed(runner, documents, sentences):
     """Returns the shares of people's tokens and of the others, punctuation too, that go."""
-    found = find_names(annotator, documents, annotator.wanted(["PER"]))
+    found = find_names(runner, documents, runner.wanted(["PER"]))
     scores = np.concatenate([names.scores for _, names in found])
     is_name = np.array([tag[2:] == "PER" for sentence in sentences for tag in sentence.tags])
     return {
@@ -101,18 +101,18 @@ def main():
     parser.add_argument("--size", type=int, default=500, help="entities or words in a labelled set")
     parser.add_argument("--trials", type=int, default=200)
     args = parser.parse_args()
-    annotator, result = Annotator.load(args.model, Tagging()), {}
-    cached = annotator.model.encoder.training(False)
-    annotator = Annotator(dataclasses.replace(annotator.model, encoder=cached), Tagging())
+    runner, result = Runner.load(args.model, TagSettings()), {}
+    cached = runner.model.encoder.training(False)
+    runner = Runner(dataclasses.replace(runner.model, encoder=cached), TagSettings())
     for name, labels in CORPORA.items():
         sentences = corpus(args.data / name)
-        findings = precision.find(annotator, sentences, labels)
+        findings = precision.find(runner, sentences, labels)
         documents = recall.read_labelled(args.data / name, Columns(), "utf-8")
-        words = recall.score_words(annotator, documents, ["PER"])
+        words = recall.score_words(runner, documents, ["PER"])
         result[name] = {
             "precision": precision_trials(findings, args.size, args.trials),
             "recall": recall_trials(words, args.size, args.trials),
-            "removed": tokens_removed(annotator, documents, sentences),
+            "removed": tokens_removed(runner, documents, sentences),
         }
     save(f"promises_{args.model}", result)
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from _shared import DEV, TEST, TRAIN, parser_for, raw_documents, save
 
-from symbnn_apps.ner._annotator import Annotator
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._output.writers import json_lines
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.review.decisions import Decisions
@@ -39,9 +39,9 @@ def main() -> None:
     texts = [text for name in (TRAIN, DEV, TEST) for text in raw_documents(data / name)]
     texts += [text.replace(" ", "  ") for text in texts[: 2 * len(texts) // 3]]
     start = time.process_time()
-    annotator = unfiltered(Annotator.load(None, Tagging()))
+    runner = unfiltered(Runner.load(None, TagSettings()))
     documents = (Document(f"{n}.txt", passages_from_text([text])) for n, text in enumerate(texts))
-    items = collect_items(annotator.annotate(documents), 0.0)
+    items = collect_items(runner.annotate(documents), 0.0)
     results: dict[str, Any] = {
         "sentences": len(items),
         "entities": sum(guess.marked for item in items for guess in item.guesses),
@@ -55,7 +55,7 @@ def main() -> None:
             (item, [g._asdict() for g in item.guesses if g.marked]) for item in items[:FINISHED]
         ]
         out.write_text(json_lines({"text": i.text, "spans": s} for i, s in done), encoding="utf-8")
-        client = build_app(Review(items, Decisions(out), annotator.model.labels, [])).test_client()
+        client = build_app(Review(items, Decisions(out), runner.model.labels, [])).test_client()
         unfinished = [client.get(f"/api/view?key={i.key}&step=0").json for i in items[-REPEATS:]]
 
         def finish() -> Any:

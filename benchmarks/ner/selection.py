@@ -13,24 +13,24 @@ import numpy as np
 from _shared import DEV, RESULTS, ROOT, TRAIN, corpus, parser_for, save
 from matplotlib.figure import Figure
 
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._confidence.dev_set import dev_f1
 from symbnn_apps.ner._corpora.schemes import class_names, to_spans, to_tags
 from symbnn_apps.ner._corpora.sentences import in_passages, labels_of, passages_from_sentences
 from symbnn_apps.ner._corpora.training_set import Corpus
 from symbnn_apps.ner._encoders.encoder import Encoding
-from symbnn_apps.ner._network.design import IN_CONTEXT
-from symbnn_apps.ner._network.keras_network import (
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._model.trained import TaggerModel, load_model
+from symbnn_apps.ner._settings import TagSettings, TrainSettings
+from symbnn_apps.ner._text.batch import Batch
+from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._training.dev_set import dev_f1
+from symbnn_apps.ner._training.network.design import IN_CONTEXT
+from symbnn_apps.ner._training.network.keras_network import (
     MENTION,
     Tables,
     bayesian_dense,
     build_network,
     export_weights,
 )
-from symbnn_apps.ner._settings import Recipe, Tagging
-from symbnn_apps.ner._text.batch import Batch
-from symbnn_apps.ner._text.document import Document
-from symbnn_apps.ner._trained_model import Model, load_model
 from symbnn_apps.ner._workflows.selection.doubt import doubts
 from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
 from tfp_symbnn import EmpiricalBayes, MonteCarlo
@@ -80,7 +80,7 @@ class Learner:
             seed,
             lambda _: EmpiricalBayes(),
             num_data=1_000,
-            kl_weight=0.0 if is_point else Recipe.kl_weight,
+            kl_weight=0.0 if is_point else TrainSettings.kl_weight,
             initial_stddev=1e-7 if is_point else INITIAL_STDDEV,
         )
         self._network = build_network(tables, 1 + 4 * len(labels), IN_CONTEXT, dense, seed)
@@ -90,7 +90,7 @@ class Learner:
         self._initial = self._model.get_weights()
 
     def fit(self, sentences):
-        """Returns an annotator trained on the sentences, each of them read alone."""
+        """Returns a runner trained on the sentences, each of them read alone."""
         self._model.set_weights(self._initial)
         for variable in self._model.optimizer.variables:
             variable.assign(np.zeros(variable.shape, variable.dtype))
@@ -101,8 +101,8 @@ class Learner:
             # The layers' `num_data` is fixed, so the likelihood is scaled instead.
             self._model.train_on_batch(*batch, np.full(batch[1].shape, tokens / 1_000, np.float32))
         heads = [export_weights(self._network)]
-        model = Model(self._labels, IN_CONTEXT.layout, self._stored, heads, {})
-        return Annotator(model, Tagging(samples=1 if self._is_point else None))
+        model = TaggerModel(self._labels, IN_CONTEXT.layout, self._stored, heads, {})
+        return Runner(model, TagSettings(samples=1 if self._is_point else None))
 
     def _batches(self, sentences):
         class_of = {name: number for number, name in enumerate(class_names(self._labels))}
@@ -121,10 +121,10 @@ class Learner:
                 own, size = [], 0
 
 
-def selected(annotator, pool, labelled):
+def selected(runner, pool, labelled):
     """Returns the pool's sentences in the order of `ner select`."""
     shortlist = Shortlist(1_000, [s._replace(document=n) for n, s in enumerate(labelled)])
-    for measured in doubts(annotator, [Document("", passages_from_sentences(pool))]):
+    for measured in doubts(runner, [Document("", passages_from_sentences(pool))]):
         shortlist.add(*measured)
     by_tokens = {tuple(sentence.tokens): sentence for sentence in pool}
     return [by_tokens[tuple(candidate.tokens)] for candidate, _ in shortlist.chosen()]
@@ -142,10 +142,10 @@ def curve(strategy, learner, pool, dev, seed):
     scores = []
     for budget in BUDGETS[strategy]:
         labelled = up_to(order, budget)
-        annotator = learner.fit(labelled)
-        scores.append(dev_f1(annotator.model, [Corpus("dev", dev, annotator.model.labels)]))
+        runner = learner.fit(labelled)
+        scores.append(dev_f1(runner.model, [Corpus("dev", dev, runner.model.labels)]))
         if strategy != "random" and budget != BUDGETS[strategy][-1]:
-            order = labelled + selected(annotator, pool, labelled)
+            order = labelled + selected(runner, pool, labelled)
     return scores
 
 

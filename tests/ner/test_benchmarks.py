@@ -9,7 +9,7 @@ def test_runs_are_reused_only_for_the_same_code_and_data(write, tmp_path):
     recipe_folder = runpy.run_path(str(copy))["recipe_folder"]
 
     def folder(code, data):
-        write(code, "apps/symbnn_apps/ner/_network/keras_fit.py")
+        write(code, "apps/symbnn_apps/ner/_training/fit.py")
         return recipe_folder(tmp_path / "runs", write(data))
 
     first = folder("RATE = 1", "a O")

@@ -6,7 +6,7 @@ import pytest
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate
-from symbnn_apps.ner._trained_model import bundled_path, load_model
+from symbnn_apps.ner._model.trained import bundled_path, load_model
 
 GREETINGS_AND_SUFFIXES = {
     "greeting_before_name": [(3, 8, "PER"), (45, 51, "PER"), (81, 86, "PER")],
@@ -57,7 +57,7 @@ def test_greetings_and_suffixes(english, inputs):
 def test_the_english_models_keep_their_scores_on_news(english, data_dir, write):
     documents = (data_dir / "conll2003/eng.testa").read_text("utf-8").split("-DOCSTART-")
     scores = evaluate(write("-DOCSTART-".join(["", *documents[1::8]])), english)
-    assert scores["f1"] > (0.945 if english._annotator.model.encoder.is_contextual else 0.92)
+    assert scores["f1"] > (0.945 if english._runner.model.encoder.is_contextual else 0.92)
     assert scores["ece"] < 0.03
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate
+from symbnn_apps.ner._model.trained import bundled_path
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
-from symbnn_apps.ner._trained_model import bundled_path
 
 TEXT = "Maria Okonkwo flew from Nairobi to Berlin for talks with Siemens."
 ENTITIES = [("Maria Okonkwo", "PER"), ("Nairobi", "LOC"), ("Berlin", "LOC"), ("Siemens", "ORG")]

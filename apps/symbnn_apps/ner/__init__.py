@@ -4,20 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from symbnn_apps.ner._evaluation import evaluate
-    from symbnn_apps.ner._results import Entity, Token
+    from symbnn_apps.ner._model.results import Entity, Token
     from symbnn_apps.ner._tagger import Tagger
-    from symbnn_apps.ner._train_tagger import train
+    from symbnn_apps.ner._training.train import train
+    from symbnn_apps.ner._workflows.evaluation.evaluate import evaluate
 
 __all__ = ["Entity", "Tagger", "Token", "evaluate", "train"]
 
 # Loaded on first use, so that `symbnn --help` imports nothing heavy.
 _MODULES = {
-    "Entity": "_results",
+    "Entity": "_model.results",
     "Tagger": "_tagger",
-    "Token": "_results",
-    "evaluate": "_evaluation",
-    "train": "_train_tagger",
+    "Token": "_model.results",
+    "evaluate": "_workflows.evaluation.evaluate",
+    "train": "_training.train",
 }
 
 

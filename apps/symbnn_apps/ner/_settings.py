@@ -16,7 +16,7 @@ _MAX_SEED = 2**31 - 1
 
 
 @dataclasses.dataclass(frozen=True)
-class Tagging:
+class TagSettings:
     """See `Tagger`."""
 
     min_confidence: float | None = None
@@ -64,7 +64,7 @@ class Redaction:
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
+class TrainSettings:
     """See `train`."""
 
     epochs: int = 14

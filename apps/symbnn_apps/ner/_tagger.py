@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._results import Entity, Token
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._model.results import Entity, Token
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
@@ -35,20 +35,20 @@ class Tagger:
         self,
         model: PathLike | None = None,
         *,
-        min_confidence: float | None = Tagging.min_confidence,
-        samples: int | None = Tagging.samples,
-        seed: int = Tagging.seed,
-        decode: str = Tagging.decode,
-        batch_size: int = Tagging.batch_size,
+        min_confidence: float | None = TagSettings.min_confidence,
+        samples: int | None = TagSettings.samples,
+        seed: int = TagSettings.seed,
+        decode: str = TagSettings.decode,
+        batch_size: int = TagSettings.batch_size,
         encoder: PathLike | None = None,
     ) -> None:
-        settings = Tagging(min_confidence, samples, seed, decode, batch_size, encoder)
-        self._annotator = Annotator.load(model, settings)
+        settings = TagSettings(min_confidence, samples, seed, decode, batch_size, encoder)
+        self._runner = Runner.load(model, settings)
 
     @property
     def labels(self) -> list[str]:
         """The entity types that the model knows."""
-        return list(self._annotator.model.labels)
+        return list(self._runner.model.labels)
 
     def tag(self, text: str) -> list[Entity]:
         """Returns the entities of one text, in order."""
@@ -58,13 +58,13 @@ class Tagger:
         """Yields what `tag` returns for each text, lazily, and much faster for short texts."""
         if isinstance(texts, str):
             raise TypeError("tag_many takes several texts; use tag for one")
-        results = self._annotator.annotate(map(_document, texts))
+        results = self._runner.annotate(map(_document, texts))
         for _, of_one_text in itertools.groupby(results, lambda tagged: tagged.document):
             yield [entity for tagged in of_one_text for entity in tagged.entities]
 
     def tokens(self, text: str) -> list[Token]:
         """Returns every token of a text, with its tag, probabilities and uncertainty."""
-        results = self._annotator.annotate([_document(text)], tokens=True)
+        results = self._runner.annotate([_document(text)], tokens=True)
         return [token for tagged in results for token in tagged.tokens]
 
 

@@ -51,11 +51,11 @@ def add_entities(
         raise InputError(f"the column {quoted(column)} holds {kind.simpleString()}, and not text")
     tagger = model if isinstance(model, Tagger) else Tagger(model)
     texts = column_at(index).cast("binary")
-    return add_columns(frame, [texts], _Tagging(tagger), prefix)
+    return add_columns(frame, [texts], _EntityJob(tagger), prefix)
 
 
 @dataclasses.dataclass
-class _Tagging:
+class _EntityJob:
     fields: ClassVar[list[pa.Field]] = [
         pa.field("entities", pa.list_(_ENTITY)),
         pa.field("error", pa.string()),

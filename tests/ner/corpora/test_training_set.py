@@ -4,8 +4,8 @@ from symbnn_apps import InputError
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.sentences import labels_of
 from symbnn_apps.ner._corpora.training_set import TrainingSet
-from symbnn_apps.ner._network.examples import Examples
-from symbnn_apps.ner._trained_model import load_model
+from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._training.examples import Examples
 
 
 def read(*train, dev=()):

@@ -15,7 +15,7 @@ def redacted(tagger):
 
     def run(data, name, settings):
         out = io.BytesIO()
-        Redactor(tagger._annotator, settings).write(Source(iter([data]), name), out, refuse)
+        Redactor(tagger._runner, settings).write(Source(iter([data]), name), out, refuse)
         return out.getvalue()
 
     return run

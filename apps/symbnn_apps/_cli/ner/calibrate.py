@@ -6,7 +6,7 @@ from typing import Any
 
 from symbnn_apps._cli.ner.options import add_gold_columns, add_labels, add_model, add_number
 from symbnn_apps._files.files import check_distinct, reserved
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._settings import TagSettings
 
 SUMMARY = "refit a tagger's confidence on labelled text, and promise a precision"
 
@@ -27,16 +27,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    from symbnn_apps.ner._annotator import Annotator
     from symbnn_apps.ner._corpora.corpus import Columns
+    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._workflows.promises.calibrate import calibrate
 
     check_distinct([args.labelled, args.model], args.out)
     columns = Columns(args.token_column, args.tag_column)
     options = {name: getattr(args, name) for name in ("precision", "labels", "encoding")}
     with reserved(args.out, force=args.force):
-        annotator = Annotator.load(args.model, Tagging(encoder=args.encoder))
-        report = calibrate(args.labelled, annotator, args.out, columns=columns, **options)
+        runner = Runner.load(args.model, TagSettings(encoder=args.encoder))
+        report = calibrate(args.labelled, runner, args.out, columns=columns, **options)
     print(json.dumps(report) if args.json else "\n".join(_lines(report)))
 
 

@@ -12,7 +12,7 @@ from symbnn_apps._cli.ner.options import (
     values,
 )
 from symbnn_apps._files.errors import printable
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._settings import TagSettings
 from symbnn_core.text_table import aligned
 
 SUMMARY = "score a tagger, or predictions, on labelled text"
@@ -60,11 +60,11 @@ def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from symbnn_apps.ner import Tagger, evaluate
 
-    settings = values(args, Tagging)
-    defaults = [Tagging()]
+    settings = values(args, TagSettings)
+    defaults = [TagSettings()]
     if args.predictions is not None or args.predicted_column is not None:
-        defaults.append(Tagging(min_confidence=0.0))  # It leaves nothing out, so it needs no model.
-    is_chosen = args.model is not None or Tagging(**settings) not in defaults
+        defaults.append(TagSettings(min_confidence=0.0))  # It filters nothing, so needs no model.
+    is_chosen = args.model is not None or TagSettings(**settings) not in defaults
     tagger = Tagger(args.model, **settings) if is_chosen else None
     names = ("labels", "strict", "predictions", "predicted_column", "token_column", "tag_column")
     options = {name: getattr(args, name) for name in (*names, "encoding", "plot")}

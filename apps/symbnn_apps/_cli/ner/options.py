@@ -7,7 +7,7 @@ from typing import Any
 
 from symbnn_apps._cli.options import add_seed, number_between
 from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_COLUMNS, MAX_SAMPLES
-from symbnn_apps.ner._settings import BUNDLED_MODELS, DEFAULT_SAMPLES, Tagging
+from symbnn_apps.ner._settings import BUNDLED_MODELS, DEFAULT_SAMPLES, TagSettings
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
 
 
@@ -98,20 +98,25 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Adds `--model` and the fields of `Tagging`."""
+    """Adds `--model` and the fields of `TagSettings`."""
     add_model(parser)
     least = "leave out less confident entities (default: the model's threshold, if it has one)"
     add_number(parser, "--min-confidence", 0.0, 1.0, None, least)
     parser.add_argument(
         "--decode",
         choices=list(DEFAULT_SAMPLES),
-        default=Tagging.decode,
+        default=TagSettings.decode,
         help="best valid tags of the mean network (default), or a majority vote of the draws",
     )
     draws = "weight draws (default: {viterbi}, or {vote} for a vote)".format(**DEFAULT_SAMPLES)
     add_number(parser, "--samples", 1, MAX_SAMPLES, None, draws)
     add_number(
-        parser, "--batch-size", 1, MAX_BATCH_TOKENS, Tagging.batch_size, "tokens processed at once"
+        parser,
+        "--batch-size",
+        1,
+        MAX_BATCH_TOKENS,
+        TagSettings.batch_size,
+        "tokens processed at once",
     )
     add_seed(parser)
 

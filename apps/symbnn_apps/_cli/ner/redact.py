@@ -16,11 +16,11 @@ from symbnn_apps._cli.ner.options import (
 )
 from symbnn_apps._files.errors import InputError, note, printable
 from symbnn_apps._files.files import check_distinct
-from symbnn_apps.ner._settings import Redaction, Tagging
+from symbnn_apps.ner._settings import Redaction, TagSettings
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS
 
 if TYPE_CHECKING:
-    from symbnn_apps.ner._annotator import Annotator
+    from symbnn_apps.ner._model.runner import Runner
 
 SUMMARY = "replace the names in text, erring towards too many; no guarantee of anonymity"
 
@@ -48,7 +48,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
-    from symbnn_apps.ner._annotator import Annotator
+    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
     from symbnn_apps.ner._workflows.redaction.files import Job
     from symbnn_apps.ner._workflows.redaction.redactor import Redactor
@@ -58,15 +58,15 @@ def run(args: argparse.Namespace) -> int:
     check_distinct([args.model, args.labelled], args.out)
     only_reports = args.labelled is not None and not args.files and args.out is None
     job = Job(args.files or [STANDARD_INPUT], args.out, force=args.force)
-    annotator = Annotator.load(args.model, Tagging(encoder=args.encoder))
+    runner = Runner.load(args.model, TagSettings(encoder=args.encoder))
     settings = Redaction(**{k: v for k, v in values(args, Redaction).items() if v is not None})
     if args.labelled is not None:
-        threshold, report = _promise(args, annotator, settings.threshold)
+        threshold, report = _promise(args, runner, settings.threshold)
         print(*map(printable, report), sep="\n", file=sys.stdout if only_reports else sys.stderr)
         settings = dataclasses.replace(settings, threshold=threshold)
     if only_reports:
         return 0
-    redactor = Redactor(annotator, settings)
+    redactor = Redactor(runner, settings)
     if not args.files and sys.stdin.isatty():
         note("reading standard input; end it with Ctrl-D")
     job.run(redactor)
@@ -76,14 +76,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _promise(
-    args: argparse.Namespace, annotator: "Annotator", threshold: float
+    args: argparse.Namespace, runner: "Runner", threshold: float
 ) -> tuple[float, list[str]]:
     from symbnn_apps.ner._corpora.corpus import Columns
     from symbnn_apps.ner._workflows.promises import bounds, recall
 
     columns = Columns(args.token_column, args.tag_column)
     documents = recall.read_labelled(args.labelled, columns, args.encoding)
-    words = recall.score_words(annotator, documents, args.labels)
+    words = recall.score_words(runner, documents, args.labels)
     if args.recall is not None:
         threshold = recall.required_threshold(words, args.recall)
     # A threshold that the labels chose is vouched for only at the level that was asked.

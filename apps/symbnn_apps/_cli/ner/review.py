@@ -16,7 +16,7 @@ from symbnn_apps._cli.ner.options import (
     values,
 )
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._settings import TagSettings
 
 if TYPE_CHECKING:
     from symbnn_apps.ner._workflows.review.decisions import Decisions
@@ -63,25 +63,25 @@ def run(args: argparse.Namespace) -> int:
 
 def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review", int]:
     """Tags the inputs, and returns their review and how many of them failed."""
-    from symbnn_apps.ner._annotator import Annotator
-    from symbnn_apps.ner._file_tagger import FileTagger
+    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
     from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
     from symbnn_apps.ner._workflows.review.server import Review
+    from symbnn_apps.ner._workflows.tag_files import FileTagger
 
-    annotator = Annotator.load(args.model, Tagging(**values(args, Tagging)))
-    least = annotator.min_confidence
-    annotator = unfiltered(annotator)
-    tagger = FileTagger(annotator, reading(args), tokens=False)
+    runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
+    least = runner.min_confidence
+    runner = unfiltered(runner)
+    tagger = FileTagger(runner, reading(args), tokens=False)
     if not args.files and sys.stdin.isatty():
         note("reading standard input; end it with Ctrl-D")
     files = tagger.find_files(args.files or [STANDARD_INPUT], args.out)
-    items = collect_items(tagger.each(files, annotator.annotate, True), least)
+    items = collect_items(tagger.each(files, runner.annotate, True), least)
     if not items:
         raise InputError("there is no text to review")
     notices = [f"Filtered: entities below confidence {least:g} are only hinted at."] * (least > 0)
     notices += [failure.notice for failure in tagger.failures]
-    return Review(items, decisions, annotator.model.labels, notices), len(tagger.failures)
+    return Review(items, decisions, runner.model.labels, notices), len(tagger.failures)
 
 
 def _announce(address: str, args: argparse.Namespace) -> None:

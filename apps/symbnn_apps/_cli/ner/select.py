@@ -15,7 +15,7 @@ from symbnn_apps._cli.options import add_seed
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import check_distinct, check_writable
 from symbnn_apps.ner._limits import MAX_SELECTED
-from symbnn_apps.ner._settings import Tagging
+from symbnn_apps.ner._settings import TagSettings
 
 SUMMARY = "choose the sentences most worth labelling"
 
@@ -39,25 +39,25 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
-    from symbnn_apps.ner._annotator import Annotator
     from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-    from symbnn_apps.ner._file_tagger import FileTagger
+    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._output.writers import json_lines
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
     from symbnn_apps.ner._workflows.selection.doubt import doubts
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
+    from symbnn_apps.ner._workflows.tag_files import FileTagger
 
     if args.out is not None:
         check_distinct([*args.files, *args.labelled, args.model], args.out)
         check_writable(args.out, force=args.force)
     labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))
     shortlist = Shortlist(args.count, labelled)
-    annotator = Annotator.load(args.model, Tagging(seed=args.seed, encoder=args.encoder))
-    tagger = FileTagger(annotator, reading(args), tokens=False)
+    runner = Runner.load(args.model, TagSettings(seed=args.seed, encoder=args.encoder))
+    tagger = FileTagger(runner, reading(args), tokens=False)
     if not args.files and sys.stdin.isatty():
         note("reading standard input; end it with Ctrl-D")
     files = tagger.find_files(args.files or [STANDARD_INPUT], args.out)
-    for measured in tagger.each(files, lambda own: doubts(annotator, own), progress=True):
+    for measured in tagger.each(files, lambda own: doubts(runner, own), progress=True):
         shortlist.add(*measured)
 
     records = [

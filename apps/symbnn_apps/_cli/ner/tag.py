@@ -18,7 +18,7 @@ from symbnn_apps._cli.ner.options import (
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import check_distinct, check_writable
 from symbnn_apps.ner._limits import MAX_JOBS
-from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, Tagging
+from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, TagSettings
 
 if TYPE_CHECKING:
     from symbnn_apps.ner._output.writers import Writer
@@ -60,9 +60,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
-    from symbnn_apps.ner._annotator import Annotator
-    from symbnn_apps.ner._file_tagger import FileTagger
+    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._sources.source import STANDARD_INPUT
+    from symbnn_apps.ner._workflows.tag_files import FileTagger
 
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
@@ -71,9 +71,9 @@ def run(args: argparse.Namespace) -> int:
         check_writable(args.out, force=args.force)
     if args.jobs:
         os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.
-    annotator = Annotator.load(args.model, Tagging(**values(args, Tagging)))
-    annotator = annotator.listing_only(Listing(**values(args, Listing)))
-    tagger = FileTagger(annotator, reading(args, json_as_text=True), tokens=args.tokens)
+    runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
+    runner = runner.listing_only(Listing(**values(args, Listing)))
+    tagger = FileTagger(runner, reading(args, json_as_text=True), tokens=args.tokens)
     if not args.files and sys.stdin.isatty():
         note("reading standard input; end it with Ctrl-D")
     files = tagger.find_files(args.files or [STANDARD_INPUT], args.out)

@@ -7,7 +7,7 @@ from symbnn_apps._cli.ner.options import add_gold_columns, add_number, values
 from symbnn_apps._cli.options import add_training_options
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.ner._limits import MAX_EPOCHS
-from symbnn_apps.ner._settings import BUNDLED_MODELS, MASKS, Recipe
+from symbnn_apps.ner._settings import BUNDLED_MODELS, MASKS, TrainSettings
 
 SUMMARY = "train a tagger, or adapt one, on labelled text"
 
@@ -35,17 +35,24 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="F",
         help="GloVe, word2vec or fastText text file (default: the bundled English vectors)",
     )
-    add_number(parser, "--epochs", 1, MAX_EPOCHS, Recipe.epochs, "most passes over TRAIN")
+    add_number(parser, "--epochs", 1, MAX_EPOCHS, TrainSettings.epochs, "most passes over TRAIN")
     add_number(
-        parser, "--patience", 1, MAX_EPOCHS, Recipe.patience, "epochs to wait for a better dev F1"
+        parser,
+        "--patience",
+        1,
+        MAX_EPOCHS,
+        TrainSettings.patience,
+        "epochs to wait for a better dev F1",
     )
     parser.add_argument(
         "--scheme",
         choices=MASKS,
-        default=Recipe.scheme,
+        default=TrainSettings.scheme,
         help="symmetry-breaking mask (default: %(default)s)",
     )
-    add_number(parser, "--kl-weight", 0.0, 100.0, Recipe.kl_weight, "weight of the KL in the loss")
+    add_number(
+        parser, "--kl-weight", 0.0, 100.0, TrainSettings.kl_weight, "weight of the KL in the loss"
+    )
     add_gold_columns(parser)
 
 
@@ -55,6 +62,6 @@ def run(args: argparse.Namespace) -> None:
 
     names = ["init", "encoder", "embeddings", "token_column", "tag_column", "encoding"]
     names += ["force", "resume", "logdir"]
-    options = {name: getattr(args, name) for name in names} | values(args, Recipe)
+    options = {name: getattr(args, name) for name in names} | values(args, TrainSettings)
     strategy = functools.partial(start_tensorflow, args.strategy)
     train(args.train, args.dev, args.out, strategy=strategy, progress=True, **options)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from symbnn_apps.ner._model.results import Tagged
 from symbnn_apps.ner._output.writers import Writer, json_lines
-from symbnn_apps.ner._results import Tagged
 from symbnn_apps.ner._text.document import Document
 
 

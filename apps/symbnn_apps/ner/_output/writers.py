@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symbnn_apps._files.errors import printable
 from symbnn_apps.ner._corpora.conll_rows import DOCUMENT_MARKER
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
-from symbnn_apps.ner._results import Entity, Tagged
+from symbnn_apps.ner._model.results import Entity, Tagged
 
 SURE, DOUBTFUL = 0.9, 0.6  # Confidences at which the colour changes.
 

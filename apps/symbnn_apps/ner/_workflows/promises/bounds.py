@@ -21,22 +21,22 @@ _CORRELATION = 0.05
 _CONFIDENCES = np.append([0.999, 0.998], np.arange(199, -1, -1) / 200)
 
 
-class Groups(NamedTuple):
+class Clusters(NamedTuple):
     """For each trial, the numbers of its document, and of its name within that document."""
 
     document: np.ndarray
     name: np.ndarray
 
     @classmethod
-    def of(cls, mentions: Iterable[tuple[int, str]]) -> "Groups":
+    def of(cls, mentions: Iterable[tuple[int, str]]) -> "Clusters":
         """Numbers pairs of document and name."""
         numbers: dict[Hashable, int] = {}
         rows = [(d, numbers.setdefault((d, n.casefold()), len(numbers))) for d, n in mentions]
         return cls(*np.array(rows, int).reshape(-1, 2).T)
 
-    def at(self, chosen: np.ndarray) -> "Groups":
+    def at(self, chosen: np.ndarray) -> "Clusters":
         """Returns the groups of the chosen trials."""
-        return Groups(self.document[chosen], self.name[chosen])
+        return Clusters(self.document[chosen], self.name[chosen])
 
 
 def units(parts: Sequence[tuple[Hashable, int]]) -> tuple[np.ndarray, int]:
@@ -52,7 +52,7 @@ def units(parts: Sequence[tuple[Hashable, int]]) -> tuple[np.ndarray, int]:
     return unit, len(numbers)
 
 
-def effective_size(right: np.ndarray, groups: Groups) -> float:
+def effective_size(right: np.ndarray, groups: Clusters) -> float:
     """Returns how many independent trials would say as much as these.
 
     Documents may differ more than chance allows, which shows in their totals. That says little
@@ -74,7 +74,7 @@ def effective_size(right: np.ndarray, groups: Groups) -> float:
     return float(size / inflation * few_documents**2)
 
 
-def lower_bound(right: np.ndarray, groups: Groups) -> float:
+def lower_bound(right: np.ndarray, groups: Clusters) -> float:
     """Returns a share that the true one exceeds, with confidence `LEVEL`.
 
     The bound allows for one error more than was seen. Errors come in clumps, and a sample tends to
@@ -93,7 +93,7 @@ def clopper_pearson(share: float, size: float) -> float:
     return float(special.betaincinv(share * size, (1 - share) * size + 1, 1 - LEVEL))
 
 
-def first_threshold(confidence: np.ndarray, groups: Groups) -> float:
+def first_threshold(confidence: np.ndarray, groups: Clusters) -> float:
     """Returns where a test has the best chance, if the confidences are to be believed.
 
     Higher up, too few entities pass; lower down, too many are wrong. Which of them are in fact
@@ -109,7 +109,7 @@ def first_threshold(confidence: np.ndarray, groups: Groups) -> float:
 
 
 def precision_threshold(
-    confidence: np.ndarray, right: np.ndarray, groups: Groups, precision: float
+    confidence: np.ndarray, right: np.ndarray, groups: Clusters, precision: float
 ) -> float | None:
     """Returns the lowest threshold shown to give `precision`, or None."""
     grid = _CONFIDENCES[first_threshold(confidence, groups) >= _CONFIDENCES]
@@ -127,7 +127,7 @@ def last_to_pass(grid: Sequence[float], bounds: Iterable[float], wanted: float) 
     return passed
 
 
-def why_not(measure: str, wanted: float, right: np.ndarray, groups: Groups, trials: str) -> str:
+def why_not(measure: str, wanted: float, right: np.ndarray, groups: Clusters, trials: str) -> str:
     """Says why the trials at the most hopeful threshold do not show `wanted`, and what would."""
     size = effective_size(right, groups)
     opening = f"cannot promise {measure} {wanted:g}"

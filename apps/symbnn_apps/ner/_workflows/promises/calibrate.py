@@ -6,10 +6,10 @@ from typing import Any
 
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import PathLike
-from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.sentences import labels_of, respelt
-from symbnn_apps.ner._trained_model import save_model
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._model.trained import save_model
 from symbnn_apps.ner._workflows.promises.precision import find, required_threshold
 from symbnn_core.uncertainty import calibration_error
 
@@ -18,7 +18,7 @@ _ENOUGH_ENTITIES = 200
 
 def calibrate(
     labelled: PathLike,
-    annotator: Annotator,
+    runner: Runner,
     out: PathLike,
     *,
     precision: float | None,
@@ -32,8 +32,8 @@ def calibrate(
         InputError: A file cannot be used, or the labels do not show `precision`.
     """
     sentences = read_corpus(labelled, columns, encoding)
-    old = annotator.model
-    findings = find(annotator, sentences, labels)
+    old = runner.model
+    findings = find(runner, sentences, labels)
     if labels is None:
         _note_unshared(str(labelled), set(labels_of(respelt(sentences, old.labels))), old.labels)
 
@@ -44,7 +44,7 @@ def calibrate(
         note(f"note: {len(right)} entities are few; a few hundred calibrate better")
     if old.threshold and precision is None:
         note(f"note: {out} has no threshold, as the old one would not hold; give --precision")
-    if precision is not None and labels and not annotator.wanted(labels).all():
+    if precision is not None and labels and not runner.wanted(labels).all():
         note(f"note: the promise covers only these types, so tag with --labels {','.join(labels)}")
 
     kept = right[confidence >= threshold]

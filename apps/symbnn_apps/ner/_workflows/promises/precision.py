@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._confidence.calibration import (
-    Calibration,
+from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
+from symbnn_apps.ner._corpora.sentences import Sentence, respelt
+from symbnn_apps.ner._model.confidence.calibration import (
+    Calibrator,
     Evidence,
     calibrated_draws,
     fit_calibration,
 )
-from symbnn_apps.ner._confidence.dev_set import decode, evidence_of
-from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
-from symbnn_apps.ner._corpora.sentences import Sentence, respelt
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._training.dev_set import decode, evidence_of
 from symbnn_apps.ner._workflows.promises import bounds
 
 FEWEST_ENTITIES = 30
@@ -29,7 +29,7 @@ class Findings(NamedTuple):
     evidence: Evidence
     before: np.ndarray
     right: np.ndarray
-    groups: bounds.Groups
+    groups: bounds.Clusters
     gold: int  # Labelled entities.
     documents: int
 
@@ -38,11 +38,11 @@ class Findings(NamedTuple):
         own = self.before[chosen], self.right[chosen], self.groups.at(chosen)
         return Findings(self.evidence.at(chosen), *own, self.gold, self.documents)
 
-    def confidence(self, calibration: Calibration) -> np.ndarray:
+    def confidence(self, calibration: Calibrator) -> np.ndarray:
         """Returns each entity's confidence under a calibration."""
         return calibrated_draws(self.evidence, calibration).mean(axis=1)
 
-    def fitted(self) -> Calibration:
+    def fitted(self) -> Calibrator:
         """Returns the calibration that suits these entities."""
         return fit_calibration(self.evidence, self.right)
 
@@ -57,11 +57,9 @@ class Findings(NamedTuple):
         return confidence
 
 
-def find(
-    annotator: Annotator, sentences: Sequence[Sentence], labels: Sequence[str] | None
-) -> Findings:
+def find(runner: Runner, sentences: Sequence[Sentence], labels: Sequence[str] | None) -> Findings:
     """Tags labelled sentences, and judges the entities of the types in `labels`, or of all."""
-    model, wanted = annotator.model, annotator.wanted(labels)
+    model, wanted = runner.model, runner.wanted(labels)
     sentences = respelt(sentences, model.labels)
     types = {label for label, is_in in zip(model.labels, wanted, strict=True) if is_in}
     gold = [span for span in gold_spans(sentences) if span.label in types]
@@ -69,10 +67,10 @@ def find(
         raise InputError(f"the labelled text has no entity of type {', '.join(sorted(types))}")
 
     evidence, before, found = [], [], []
-    for passes, spans, own in decode(annotator, sentences):
+    for passes, spans, own in decode(runner, sentences):
         if (is_wanted := wanted[spans.label]).any():
-            evidence.append(evidence_of(annotator, passes, spans).at(is_wanted))
-            before.append(annotator._scores(passes, spans)[is_wanted, 0])
+            evidence.append(evidence_of(runner, passes, spans).at(is_wanted))
+            before.append(runner._scores(passes, spans)[is_wanted, 0])
             found += [span for span in own if span.label in types]
     if len(found) < FEWEST_ENTITIES:
         raise InputError(
@@ -82,7 +80,7 @@ def find(
 
     tokens = [token for sentence in sentences for token in sentence.tokens]
     unit, documents = bounds.units([(s.source or s.document, len(s.tokens)) for s in sentences])
-    groups = bounds.Groups.of((unit[a], " ".join(tokens[a:b])) for a, b, _ in found)
+    groups = bounds.Clusters.of((unit[a], " ".join(tokens[a:b])) for a, b, _ in found)
     joined = Evidence.joined(evidence)
     return Findings(
         joined, np.concatenate(before), are_right(found, gold), groups, len(gold), documents

@@ -9,11 +9,11 @@ import numpy as np
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus, read_texts
 from symbnn_apps.ner._corpora.labelled_texts import TextSpan
 from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence, passages_from_sentences
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.passages import Passage
 from symbnn_apps.ner._text.tokenizer import passages_from_text
@@ -39,7 +39,7 @@ class Words(NamedTuple):
     """The scores of labelled text's words: those in names, and the others."""
 
     names: np.ndarray
-    groups: bounds.Groups
+    groups: bounds.Clusters
     others: np.ndarray
     documents: int
 
@@ -77,15 +77,15 @@ def _joined(sentences: Sequence[Sentence]) -> LabelledDocument:
 
 
 def score_words(
-    annotator: Annotator, documents: Sequence[LabelledDocument], labels: Sequence[str] | None
+    runner: Runner, documents: Sequence[LabelledDocument], labels: Sequence[str] | None
 ) -> Words:
     """Runs redaction over labelled documents. A word is a token with a letter or a digit."""
-    wanted = annotator.wanted(labels)
-    types = [label for label, is_in in zip(annotator.model.labels, wanted, strict=True) if is_in]
+    wanted = runner.wanted(labels)
+    types = [label for label, is_in in zip(runner.model.labels, wanted, strict=True) if is_in]
     folded = {label.casefold() for label in types}
     scores, names = [], []
     parts: list[tuple[str | int, int]] = []
-    for document, found in find_names(annotator, documents, wanted):
+    for document, found in find_names(runner, documents, wanted):
         starts, ends = found.tokens["start"].tolist(), found.tokens["end"].tolist()
         own = np.full(len(starts), "", object)
         for start, end, label, _ in document.spans:
@@ -100,7 +100,7 @@ def score_words(
     score, name = np.concatenate(scores), np.concatenate(names)
     in_name, outside = (score >= 0) & (name != ""), (score >= 0) & (name == "")
     unit, count = bounds.units(parts)
-    groups = bounds.Groups.of(zip(unit[in_name], name[in_name], strict=True))
+    groups = bounds.Clusters.of(zip(unit[in_name], name[in_name], strict=True))
     return Words(score[in_name], groups, score[outside], count)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from symbnn_apps._files.errors import note
-from symbnn_apps.ner._annotator import Annotator
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
 from symbnn_apps.ner._sources.fields import shortened
 from symbnn_apps.ner._sources.mapped_text import MappedText, unescaped
@@ -104,12 +104,12 @@ def _never_empty(passages: Iterable[Passage]) -> Iterator[Passage]:
 class Editor:
     """Finds the edits for one unit after another, and counts the names `replaced`."""
 
-    def __init__(self, annotator: Annotator, settings: Redaction) -> None:
-        self._annotator = annotator
+    def __init__(self, runner: Runner, settings: Redaction) -> None:
+        self._runner = runner
         self._threshold = settings.threshold
-        self._wanted = annotator.wanted(settings.labels)
+        self._wanted = runner.wanted(settings.labels)
         self._placeholders = Placeholders(numbered=settings.pseudonyms)
-        people = (n for n, label in enumerate(annotator.model.labels) if _is_person(label))
+        people = (n for n, label in enumerate(runner.model.labels) if _is_person(label))
         self._person = next((number for number in people if self._wanted[number]), None)
         self._said: set[str] = set()
         self.replaced = 0
@@ -124,7 +124,7 @@ class Editor:
         """Yields what each unit of a file makes of its edits, in order."""
         noted: _Noted = {_CHANGED: {}, _LEFT: {}}
         documents = (_Joined(name, unit) for unit in units)
-        for document, names in find_names(self._annotator, documents, self._wanted):
+        for document, names in find_names(self._runner, documents, self._wanted):
             yield document.unit.finish(self._edits(document, names, noted))
         for notice, places in noted.items():
             if places:

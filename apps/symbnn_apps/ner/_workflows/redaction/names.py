@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar, cast
 import numpy as np
 import regex
 
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._confidence.near_misses import type_chances
-from symbnn_apps.ner._network.decoding import Spans
-from symbnn_apps.ner._network.heads import Passes
+from symbnn_apps.ner._model.confidence.near_misses import type_chances
+from symbnn_apps.ner._model.network.decoding import Spans
+from symbnn_apps.ner._model.network.heads import Passes
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.passages import Passage
 
@@ -158,7 +158,7 @@ class Names:
 
 
 def find_names(
-    annotator: Annotator, documents: Iterable[_Document], wanted: np.ndarray
+    runner: Runner, documents: Iterable[_Document], wanted: np.ndarray
 ) -> Iterator[tuple[_Document, Names]]:
     """Yields each document that has tokens, with its names of the wanted types."""
 
@@ -172,8 +172,8 @@ def find_names(
         tokens["is_found"][inside] = tokens["begins_name"][spans.start] = True
         return tokens
 
-    for document, own in itertools.groupby(annotator.measure(documents, judge), lambda m: m[0]):
-        yield cast(_Document, document), Names((part[1:] for part in own), annotator.model.labels)
+    for document, own in itertools.groupby(runner.measure(documents, judge), lambda m: m[0]):
+        yield cast(_Document, document), Names((part[1:] for part in own), runner.model.labels)
 
 
 def _spellings(word: str) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._annotator import Annotator
 from symbnn_apps.ner._limits import MAX_REDACTED_BYTES
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
 from symbnn_apps.ner._sources.csv_rows import find_header, first_cells
 from symbnn_apps.ner._sources.fields import no_field
@@ -28,8 +28,8 @@ _MARKUP_SUFFIXES = (".eml", ".htm", ".html", ".mbox", ".rtf", ".xhtml", ".xml")
 class Redactor:
     """Replaces names in one file after another."""
 
-    def __init__(self, annotator: Annotator, settings: Redaction) -> None:
-        self._editor = Editor(annotator, settings)
+    def __init__(self, runner: Runner, settings: Redaction) -> None:
+        self._editor = Editor(runner, settings)
         fields = settings.text_field, settings.id_field
         self._reading = Reading(settings.input_format, None, settings.encoding, *fields)
 

@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from symbnn_apps.ner._annotator import Annotator
-from symbnn_apps.ner._results import NearMiss, Tagged
+from symbnn_apps.ner._model.results import NearMiss, Tagged
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Listing
 from symbnn_apps.ner._sources.records import RecordDocument
 from symbnn_apps.ner._text.passages import Passage
@@ -65,12 +65,12 @@ def certainty(guesses: Iterable[Guess]) -> float:
     return min((guess.certainty for guess in guesses), default=1.0)
 
 
-def unfiltered(annotator: Annotator) -> Annotator:
+def unfiltered(runner: Runner) -> Runner:
     """Returns a copy that lists every entity, whatever its confidence, and near misses."""
-    annotator = annotator.listing_only(Listing(near_misses=True))
-    annotator.settings = dataclasses.replace(annotator.settings, min_confidence=0.0)
-    annotator.model = dataclasses.replace(annotator.model, threshold=0.0)
-    return annotator
+    runner = runner.listing_only(Listing(near_misses=True))
+    runner.settings = dataclasses.replace(runner.settings, min_confidence=0.0)
+    runner.model = dataclasses.replace(runner.model, threshold=0.0)
+    return runner
 
 
 def collect_items(results: Iterable[Tagged], min_confidence: float) -> list[Item]:

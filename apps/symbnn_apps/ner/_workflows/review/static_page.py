@@ -11,8 +11,8 @@ from string import Template
 import numpy as np
 
 from symbnn_apps._files.errors import printable
+from symbnn_apps.ner._model.results import Entity, NearMiss, Tagged
 from symbnn_apps.ner._output.writers import DOUBTFUL, SURE, Failure, Writer, marked_up
-from symbnn_apps.ner._results import Entity, NearMiss, Tagged
 from symbnn_apps.ner._workflows.review.display import around, direction, shown
 
 _MOST_LISTED = 5_000

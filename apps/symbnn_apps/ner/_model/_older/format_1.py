@@ -1,0 +1,103 @@
+"""The clues of the calibrator in files of format 1, which must go on tagging as they did."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from symbnn_apps.ner._model.network.decoding import Spans, continues, is_open, logit, softmax
+from symbnn_apps.ner._model.network.numpy_network import MeanPass
+from symbnn_apps.ner._model.network.row_arithmetic import Groups
+from symbnn_apps.ner._text.spelling import LONGEST_READ, bucket, in_capitals, shape_of
+
+_BITS = 1 << 23
+
+
+def _recall(memory: np.ndarray, keys: Iterable[str], labels: int) -> np.ndarray:
+    """Tells from a table of hashed bits whether training gave each key each label, or none."""
+    slots = np.fromiter((bucket(key.lower(), _BITS) for key in keys), int)
+    places = (slots[:, None] + np.arange(labels + 1)) % _BITS
+    return (memory[places // 8] >> places % 8 & 1).astype(bool)
+
+
+def first_clues(mean: MeanPass, spans: Spans, memory: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Returns a row for each entity's `draws` of log odds. Saved models rely on the order."""
+    log_odds = draws.mean(axis=1)
+    batch, probabilities = mean.batch, softmax(mean.logits).astype(float)
+    every = np.arange(probabilities.shape[1])
+    labels = len(every) // 4
+    tokens, classes = spans.tokens_and_classes()
+    firsts, lengths = np.searchsorted(tokens, spans.start), spans.end - spans.start
+    token_label = (classes - 1) // 4
+
+    def over_entity(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values.astype(float), firsts) / lengths
+
+    # What the entity looks like.
+    words = [batch.words[word] for word in batch.word[tokens].tolist()]
+    shapes = [shape_of(word[:LONGEST_READ]) for word in batch.words]
+    is_label = np.eye(labels)[spans.label].T
+    looks = [
+        *is_label,
+        over_entity(np.array([len(word) < 4 for word in words])),
+        np.log(lengths),
+        over_entity(mean.encoding.unknown[mean.encoding.row[tokens]]),
+        over_entity(np.array([shapes[word][0] == "X" for word in batch.word[tokens].tolist()]))
+        == 0,
+    ]
+
+    # What its words, and the whole name, were in training.
+    bounds = zip(firsts.tolist(), (firsts + lengths).tolist(), strict=True)
+    in_training = _recall(memory, batch.words, labels)
+    as_word = in_training[batch.word[tokens]]
+    as_name = _recall(memory, ("\n" + " ".join(words[a:b]) for a, b in bounds), labels)
+    same_word = as_word[np.arange(len(words)), token_label]
+    same_name = as_name[np.arange(len(lengths)), spans.label]
+    in_a_name = over_entity(as_word[:, :-1].sum(axis=1) > 0)
+    training = [
+        over_entity(same_word),
+        over_entity(as_word[:, :-1].sum(axis=1) > same_word),
+        over_entity(as_word[:, -1]),
+        in_a_name,
+        in_a_name == 1,
+        same_name,
+        *is_label * same_name,
+        same_name * log_odds / 5,
+        as_name[:, :-1].sum(axis=1) > same_name,
+    ]
+
+    # Whether its neighbours and its words' other mentions agree.
+    ends_clean = np.ones(len(lengths))
+    left, right = mean.beside[spans.start, 0], mean.beside[spans.end - 1, 1]
+    for side, clash in ((left, is_open), (right, continues)):
+        ends_clean *= 1 - (side >= 0) * (probabilities[side] * clash(every)).sum(axis=1)
+    of_type = probabilities[:, 1:].reshape(-1, labels, 4).sum(axis=2)
+    group = batch.mention[tokens]
+    agreement = [
+        np.log(ends_clean + 0.01),
+        logit(over_entity(Groups(batch.mention).means(of_type)[group, token_label])) / 5,
+        np.log(over_entity(np.bincount(batch.mention)[group])),
+    ]
+
+    # How hard its sentence and passage are. Where names are scarce, more of those found are false.
+    passage = batch.passage[spans.start]
+    size = np.bincount(batch.passage)[passage] + 5
+
+    def over_passage(values: np.ndarray, usual: float) -> np.ndarray:
+        return (np.bincount(batch.passage, values)[passage] + 5 * usual) / size
+
+    scarcity = np.minimum(np.log(over_passage(1 - probabilities[:, 0], 0.15) / 0.1), 0)
+    doubt = np.log(over_passage(1 - probabilities.max(axis=1), 0.01) + 0.001)
+    is_new = (in_training.sum(axis=1) == 0) & np.array([word.isalpha() for word in batch.words])
+    sentence = batch.sentence[spans.start]
+    capitals = np.array([*map(in_capitals, shapes)], np.float32)
+    setting = [
+        np.log(np.bincount(batch.sentence)[sentence]) - 3,
+        Groups(batch.sentence).means(capitals[:, None], batch.word)[sentence, 0],
+        10 * over_passage(is_new[batch.word], 0.05),
+        scarcity,
+        scarcity * same_name,
+        scarcity * log_odds / 5,
+        doubt + 4,
+        np.log(size) - 5,
+    ]
+    return np.column_stack([np.ones(len(lengths)), *looks, *training, *agreement, *setting])

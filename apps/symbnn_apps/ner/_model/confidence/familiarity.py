@@ -1,0 +1,87 @@
+"""Noticing a document that is unlike the training text, by how few everyday words it has.
+
+Prose on any subject is a third to a half everyday words of its language. Another language, code
+and tables have far fewer.
+"""
+
+import collections
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from symbnn_apps._files.errors import note
+from symbnn_apps.ner._corpora.schemes import OUTSIDE
+from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.passages import Passage
+
+_WORDS_OF_A_CORPUS = 100
+_SHARE_OF_USUAL = 0.5
+_FEWEST_TOKENS = 40  # Fewer may lack everyday words by chance.
+_LONGEST_TOKEN = 8  # In scripts without spaces, so many characters count as a token.
+_MOST_NOTES = 5
+
+
+class EverydayWords(NamedTuple):
+    """Everyday words in lower case, and their least share of a familiar document's tokens."""
+
+    words: frozenset[str] = frozenset()
+    least_share: float = 0.0
+
+    def extended(self, corpora: TrainingSet) -> "EverydayWords":
+        """Adds each training corpus's commonest words, and finds their share in the dev corpora."""
+        words = set(self.words)
+        for corpus in corpora.train:
+            pairs = (pair for s in corpus.sentences for pair in zip(s.tokens, s.tags, strict=True))
+            counts = collections.Counter(t.lower() for t, tag in pairs if tag == OUTSIDE)
+            common = [w for w, count in counts.most_common() if w.isalpha() and count > 2]
+            words.update(common[:_WORDS_OF_A_CORPUS])
+        usual = min(
+            statistics.fmean(t.lower() in words for s in corpus.sentences for t in s.tokens)
+            for corpus in corpora.dev
+        )
+        least = _SHARE_OF_USUAL * usual
+        return EverydayWords(frozenset(words), min(least, self.least_share or least))
+
+    def tally(self, tokens: Sequence[str]) -> tuple[int, int]:
+        """Returns how many of the tokens are everyday words, and how many there are in all."""
+        everyday = sum(map(self.words.__contains__, map(str.lower, tokens)))
+        return everyday, max(len(tokens), sum(map(len, tokens)) // _LONGEST_TOKEN)
+
+    def is_unfamiliar(self, everyday: int, tokens: int) -> bool:
+        """Judges a document by its `tally`."""
+        return tokens >= _FEWEST_TOKENS and everyday < self.least_share * tokens
+
+
+class Watch:
+    """Notes unfamiliar documents on standard error, once each, as their passages are read."""
+
+    def __init__(self, familiarity: EverydayWords) -> None:
+        self._familiarity = familiarity
+        self._noted: set[str] = set()
+
+    def over(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Yields the documents. One without an id, as a string from Python is, gets no note."""
+        for document in documents:
+            if document.id and self._familiarity.words:
+                document.passages = self._passages(document.id, document.passages)
+            yield document
+
+    def _passages(self, name: str, passages: Iterable[Passage]) -> Iterator[Passage]:
+        everyday = tokens = 0
+        for passage in passages:
+            own = self._familiarity.tally(passage.tokens)
+            everyday, tokens = everyday + own[0], tokens + own[1]
+            yield passage
+        # The records of one file share its name.
+        is_due = name not in self._noted and len(self._noted) <= _MOST_NOTES
+        if is_due and self._familiarity.is_unfamiliar(everyday, tokens):
+            self._noted.add(name)
+            if len(self._noted) <= _MOST_NOTES:
+                note(
+                    f"note: {'standard input' if name == '-' else name} is unlike the text that "
+                    "this model learned from (another language, code or a table?), so expect more "
+                    "errors than the confidences say"
+                )
+            else:
+                note("note: further documents are unfamiliar too, and are not listed")

@@ -1,0 +1,45 @@
+"""Several networks on one encoding, as one mixture."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symbnn_apps.ner._encoders.encoder import Encoding
+from symbnn_apps.ner._model.network.decoding import rule_out_names
+from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.numpy_draws import Sampler
+from symbnn_apps.ner._model.network.numpy_network import MeanPass, NumpyNetwork
+from symbnn_apps.ner._text.batch import Batch
+
+
+class Passes(NamedTuple):
+    """A batch's pass through each head, and the mean of their (tokens, classes) logits."""
+
+    batch: Batch
+    members: list[MeanPass]
+    logits: np.ndarray
+
+
+class Heads:
+    """Runs `TaggerModel.heads`. Each has `samples` draws; see `Sampler`."""
+
+    def __init__(
+        self, layout: Layout, heads: Sequence[dict[str, np.ndarray]], samples: int, seed: int
+    ) -> None:
+        self.members = [NumpyNetwork(layout, weights) for weights in heads]
+        self.samplers = [Sampler(weights, samples, seed + n) for n, weights in enumerate(heads)]
+
+    def mean_pass(
+        self, batch: Batch, encoding: Encoding, non_names: Sequence[int], labels: Sequence[str]
+    ) -> Passes:
+        """Runs each head's posterior mean. The tokens `non_names` are kept out of every name."""
+        passes = [member.mean_pass(batch, encoding) for member in self.members]
+        for own in passes if non_names else []:
+            rule_out_names(own.logits, non_names, labels)
+        return Passes(batch, passes, np.add.reduce([own.logits for own in passes]) / len(passes))
+
+    def draw_all(self, passes: Passes) -> Iterator[np.ndarray]:
+        """Yields (tokens, draws, classes) logits of every token from all heads, a run at a time."""
+        runs = map(Sampler.draw_all, self.samplers, passes.members)
+        return (np.concatenate(run, axis=1) for run in zip(*runs, strict=True))

@@ -1,1 +1,0 @@
-"""The Bayesian window network: training it, drawing from it and decoding its tags."""

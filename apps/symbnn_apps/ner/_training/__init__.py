@@ -1,0 +1,1 @@
+"""Training a tagger, or adapting one, on labelled text."""

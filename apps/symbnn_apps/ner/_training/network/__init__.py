@@ -1,0 +1,1 @@
+"""The window network in Keras, as it is trained."""

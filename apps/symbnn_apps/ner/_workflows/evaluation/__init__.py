@@ -1,0 +1,1 @@
+"""Scoring a tagger, or predictions made elsewhere, against labelled text."""
