@@ -1,31 +1,31 @@
 """Posteriors for Keras 3 models, on TensorFlow Probability, behind one `predict`."""
 
 from tfp_symbnn import _requirements  # noqa: F401
+from tfp_symbnn._export.predictive import Predictive
 from tfp_symbnn._layers.convolution import BayesianConv1D, BayesianConv2D
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.einsum_dense import BayesianEinsumDense
 from tfp_symbnn._layers.embedding import BayesianEmbedding
-from tfp_symbnn._layers.gru import BayesianGRU
-from tfp_symbnn._layers.lstm import BayesianLSTM
+from tfp_symbnn._layers.learned_noise import LearnedNoise
+from tfp_symbnn._layers.priors import EmpiricalBayes, Prior, ScaleMixture
+from tfp_symbnn._layers.recurrent.gru import BayesianGRU
+from tfp_symbnn._layers.recurrent.lstm import BayesianLSTM
 from tfp_symbnn._objective.callbacks import KLWarmup, PosteriorLogger
 from tfp_symbnn._objective.count_likelihoods import NegativeBinomialNLL, PoissonNLL
 from tfp_symbnn._objective.likelihoods import (
     GaussianNLL,
-    LearnedNoise,
     Likelihood,
     LogNormalNLL,
     StudentTNLL,
 )
-from tfp_symbnn._objective.monte_carlo import MonteCarlo
-from tfp_symbnn._objective.priors import EmpiricalBayes, Prior, ScaleMixture
 from tfp_symbnn._posteriors.ensemble import Ensemble
 from tfp_symbnn._posteriors.laplace.fit import laplace
 from tfp_symbnn._posteriors.mcmc.run import mcmc
+from tfp_symbnn._posteriors.monte_carlo import MonteCarlo
 from tfp_symbnn._posteriors.single_networks import PosteriorMean, draw
 from tfp_symbnn._prediction.calibrate import calibrate
 from tfp_symbnn._prediction.metrics import Coverage, ExpectedCalibrationError, PredictiveNLL
 from tfp_symbnn._prediction.predict import Prediction, predict
-from tfp_symbnn._prediction.predictive import Predictive
 from tfp_symbnn._symmetry.builder import mlp
 from tfp_symbnn._symmetry.conversion import make_bayesian
 from tfp_symbnn._symmetry.counting import SymmetryWarning

@@ -9,7 +9,6 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn._objective import stock_losses
 
 
 def blocks_of(x: Any, y: Any) -> Iterator[tuple[Any, Any]]:
@@ -47,10 +46,26 @@ def count_rows(inputs: Any) -> int:
     return int(shapes[0][0])
 
 
+def for_each_output(model: keras.Model, values: Any, outputs: Any, name: str) -> list[Any]:
+    """Lines up losses or targets with the flattened `outputs`, as `compile` and `fit` do."""
+    count = len(keras.tree.flatten(outputs))
+    if isinstance(values, dict):
+        is_keyed = isinstance(outputs, dict)
+        names = list(outputs if is_keyed else getattr(model, "output_names", values))
+        if count > 1 and set(values) - set(names) and set(names) - set(values):
+            checks.refuse(name, f"keyed by the names of the outputs, {names}", list(values))
+        values = values if is_keyed else [values.get(output) for output in names]
+    if not isinstance(values, dict | list | tuple):
+        return [values] * count
+    if len(flat := keras.tree.flatten(values)) != count:
+        checks.refuse(name, f"one value for each of the model's {count} outputs", values)
+    return flat
+
+
 def targets_for(model: keras.Layer, y: Any, outputs: Any, rows: int) -> list[Any]:
     """Returns an array of targets, or None, for each of the flattened `outputs`."""
     y = None if y is None else as_arrays(y)
-    targets = stock_losses.for_each_output(model, y, outputs, "y")
+    targets = for_each_output(model, y, outputs, "y")
     for target in targets:
         if target is not None and target.shape[:1] != (rows,):
             raise ValueError(f"`y` must have the {rows} rows of `x`. Received: {target.shape}")

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfp_symbnn import EmpiricalBayes, GaussianNLL, KLWarmup, MonteCarlo, PosteriorLogger, mlp
-from tfp_symbnn._keras_internals import DistributedModel
+from tfp_symbnn._backend.replicas import DistributedModel
 from tfp_symbnn._layers import training_draws
 
 ROWS, BATCH = 21, 8  # The last batch splits unevenly.

@@ -1,1 +1,1 @@
-"""The Bayesian layers, and the weights that they share."""
+"""The Bayesian layers, their weights and priors, and the wrap of TFP's layer."""

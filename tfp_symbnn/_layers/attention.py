@@ -5,10 +5,10 @@ from typing import Any
 
 import keras
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers.base import serialize_prior
 from tfp_symbnn._layers.einsum_dense import BayesianEinsumDense
-from tfp_symbnn._objective.priors import Prior, as_prior
+from tfp_symbnn._layers.priors import Prior, as_prior
 from tfp_symbnn._serialization import register, unversioned, versioned
 
 
@@ -45,7 +45,7 @@ class BayesianProjections(keras.Layer):
                 value.activation,
                 value.bias_axes,
                 prior=self._prior,
-                seed=_random.spawn_seeds(self._weights_seed + zlib.crc32(name.encode()), 1)[0],
+                seed=random.spawn_seeds(self._weights_seed + zlib.crc32(name.encode()), 1)[0],
                 kernel_initializer=value.kernel_initializer,
                 bias_initializer=value.bias_initializer,
                 activity_regularizer=value.activity_regularizer,

@@ -10,9 +10,9 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random, replicas
 from tfp_symbnn._layers import scope
-from tfp_symbnn._objective.priors import FixedGaussian, MeanField, Prior, as_prior
+from tfp_symbnn._layers.priors import FixedGaussian, MeanField, Prior, as_prior
 from tfp_symbnn._serialization import decode_array, encode_array, unversioned, versioned
 
 _Layer = TypeVar("_Layer", bound="BayesianLayer")
@@ -146,7 +146,7 @@ class BayesianLayer(keras.Layer):
         config = initializer.get_config() if hasattr(initializer, "get_config") else {}
         if self.seed is None or config.get("seed", 0) is not None:
             return initializer
-        seed = _random.spawn_seeds(self.seed, position + 1)[position]
+        seed = random.spawn_seeds(self.seed, position + 1)[position]
         return initializer.from_config(config | {"seed": seed})
 
     def posterior(self) -> Gaussians:
@@ -186,7 +186,7 @@ class BayesianLayer(keras.Layer):
         """Returns KL(posterior ‖ prior), from `draws` draws where it has no closed form."""
 
         def noise(q: MeanField) -> tf.Tensor:
-            return _random.normal([draws, *q.mean.shape], self._next_seed(), q.mean.dtype)
+            return random.normal([draws, *q.mean.shape], self._next_seed(), q.mean.dtype)
 
         fields = self._mean_fields()
         fields[0] = fields[0]._replace(unit_sums=(scope.step_sums() or {}).get(id(self)))
@@ -202,7 +202,7 @@ class BayesianLayer(keras.Layer):
     def _next_seed(self, salt: int = 0) -> tf.Tensor:
         # The kernel's size parts the streams of unlike layers that were given one seed.
         salt += 2 * math.prod(self._kernel_mean.shape)
-        return _random.for_this_replica(_random.salted(self._seed_generator.next(), salt))
+        return replicas.own_seed(random.salted(self._seed_generator.next(), salt))
 
     def _apply(self, kernel: tf.Tensor, bias: tf.Tensor | None, inputs: tf.Tensor) -> Any:
         """Runs the layer, up to a final activation, with weights that are already drawn."""
@@ -211,9 +211,9 @@ class BayesianLayer(keras.Layer):
     def _draw_and_apply(self, inputs: tf.Tensor, **arguments: Any) -> Any:
         """Runs the layer with one fresh draw."""
         q, seed = self.posterior(), self._next_seed()
-        (kernel,), bias = _random.independent(q.kernel_mean, q.kernel_stddev, 1, seed), None
+        (kernel,), bias = random.independent(q.kernel_mean, q.kernel_stddev, 1, seed), None
         if self.use_bias:
-            (bias,) = _random.independent(q.bias_mean, q.bias_stddev, 1, _random.salted(seed, 1))
+            (bias,) = random.independent(q.bias_mean, q.bias_stddev, 1, random.salted(seed, 1))
         return self._apply(kernel, bias, inputs, **arguments)
 
     def _own_estimator(self, training: bool | None) -> scope.Affine | None:

@@ -9,8 +9,8 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 
 from symbnn_core import checks
+from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._layers.through_tfp import ThroughTFP
-from tfp_symbnn._objective.priors import Prior
 from tfp_symbnn._serialization import register
 
 GEOMETRY = ("filters", "kernel_size", "strides", "padding", "dilation_rate")

@@ -7,10 +7,10 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers import scope
+from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._layers.through_tfp import ThroughTFP
-from tfp_symbnn._objective.priors import Prior
 from tfp_symbnn._serialization import register
 
 _SMALLEST_VARIANCE = 1e-20  # The square root has no gradient at 0.
@@ -111,7 +111,7 @@ class BayesianDense(ThroughTFP):
 
     def _draw_outputs(self, inputs: tf.Tensor) -> tf.Tensor:
         mean, stddev = self._output_moments(inputs)
-        return mean + stddev * _random.normal(tf.shape(mean), self._next_seed(), mean.dtype)
+        return mean + stddev * random.normal(tf.shape(mean), self._next_seed(), mean.dtype)
 
     def _own_estimator(self, training: bool | None) -> scope.Affine | None:
         return self._draw_outputs if self._estimator == "local" and training else None

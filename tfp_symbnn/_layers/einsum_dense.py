@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from tfp_symbnn._layers.base import BayesianLayer
-from tfp_symbnn._objective.priors import Prior
+from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, Gaussians, look_up
-from tfp_symbnn._objective.priors import Prior
+from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register
 
 _NOISE_ROWS = 2039  # A prime, so that regularly spaced ids do not meet.
@@ -106,10 +106,8 @@ class BayesianEmbedding(BayesianLayer):
             vectors = tf.gather(mean, ids) + tf.gather(stddev, ids) * epsilon
             return tf.cast(vectors, self.compute_dtype)
 
-        noise = _random.many_normal([count, rows, self.output_dim], seed, mean.dtype)
-        flips = _random.normal(
-            [count, blocks, self.output_dim], _random.salted(seed, 1), mean.dtype
-        )
+        noise = random.many_normal([count, rows, self.output_dim], seed, mean.dtype)
+        flips = random.normal([count, blocks, self.output_dim], random.salted(seed, 1), mean.dtype)
         signs = 1 - 2 * tf.cast(flips < 0, mean.dtype)
         pairs = zip(tf.unstack(noise), tf.unstack(signs), strict=True)
         return [functools.partial(look_up_drawn, *pair) for pair in pairs]

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers.base import BayesianLayer, Gaussians
 from tfp_symbnn._layers.embedding import BayesianEmbedding
 from tfp_symbnn._layers.scope import Affine, Plan
@@ -51,12 +51,12 @@ def draw_weights(
     q: Gaussians,
     count: int,
     seed: tf.Tensor,
-    draw_kernels: Callable[..., list[tf.Tensor]] = _random.independent,
+    draw_kernels: Callable[..., list[tf.Tensor]] = random.independent,
 ) -> list[Affine]:
     """Returns a layer's affine map under `count` draws, for which σ is computed only once."""
     if isinstance(layer, BayesianEmbedding):
         return layer._draw_lookups(q, count, seed)
     kernels, biases = draw_kernels(q.kernel_mean, q.kernel_stddev, count, seed), [None] * count
     if layer.use_bias:
-        biases = _random.independent(q.bias_mean, q.bias_stddev, count, _random.salted(seed, 1))
+        biases = random.independent(q.bias_mean, q.bias_stddev, count, random.salted(seed, 1))
     return [functools.partial(layer._apply, *pair) for pair in zip(kernels, biases, strict=True)]

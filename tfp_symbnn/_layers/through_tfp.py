@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers.base import BayesianLayer
 
 
@@ -51,4 +51,4 @@ class ThroughTFP(BayesianLayer):
         if not self.use_bias:
             return outputs
         bias = tfp.distributions.Normal(q.bias_mean, q.bias_stddev)
-        return self._add_bias(outputs, bias.sample(seed=_random.salted(seed, 1)))
+        return self._add_bias(outputs, bias.sample(seed=random.salted(seed, 1)))

@@ -10,11 +10,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from tfp_symbnn import _fusion, _random
+from tfp_symbnn._backend import compiling, random
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, masked
 from tfp_symbnn._layers.dense import BayesianDense
-from tfp_symbnn._objective.priors import MeanField, Sums
+from tfp_symbnn._layers.priors import MeanField, Sums
 
 _FEWEST_WEIGHTS_TO_FUSE = 2**17  # Below this, a thousand steps would not repay the compiling.
 _FEWEST_INPUTS_TO_SHARE = 128
@@ -32,7 +32,7 @@ def paired_draws(
         kernels = _arrays(q.kernel_mean, q.kernel_stddev, pairs, wanted, seed)
     biases = [None] * len(kernels)
     if layer.use_bias:
-        biases = _arrays(q.bias_mean, q.bias_stddev, pairs, wanted, _random.salted(seed, 1))
+        biases = _arrays(q.bias_mean, q.bias_stddev, pairs, wanted, random.salted(seed, 1))
     affines = [functools.partial(layer._apply, *pair) for pair in zip(kernels, biases, strict=True)]
     if not shares:
         return [*affines]
@@ -72,7 +72,7 @@ def _arrays(
     mean: tf.Tensor, stddev: tf.Tensor, pairs: int, count: int | None, seed: tf.Tensor
 ) -> list[tf.Tensor]:
     """Returns `count` draws, or without a count, μ and each pair's σε."""
-    offsets = stddev * _random.many_normal([pairs, *mean.shape], seed, mean.dtype)
+    offsets = stddev * random.many_normal([pairs, *mean.shape], seed, mean.dtype)
     if count is None:
         return [mean, *tf.unstack(offsets)]
     return [draw for half in _mirrored(mean, offsets) for draw in tf.unstack(half)][:count]
@@ -88,13 +88,13 @@ def _fused_kernels(
         values = tf.convert_to_tensor(layer._fixed_values)
         trained += [] if layer._scale is None else [layer._scale()]
     noise = [
-        _random.compiled_normal([*q.mean.shape], seed, tf.constant(pair)) for pair in range(pairs)
+        random.compiled_normal([*q.mean.shape], seed, tf.constant(pair)) for pair in range(pairs)
     ]
     *kernels, size, moment, log_stddev = _arrays_and_sums(trained, q.free, values, noise, count)
     return kernels, Sums(size, moment, log_stddev)
 
 
-@_fusion.fused
+@compiling.fused
 def _arrays_and_sums(
     trained: list[tf.Tensor],
     free: tf.Tensor | None,

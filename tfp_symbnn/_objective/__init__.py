@@ -1,1 +1,1 @@
-"""The ELBO: priors, likelihoods, the model that trains on several draws, and its callbacks."""
+"""The ELBO: likelihoods, training on several draws, and its callbacks."""

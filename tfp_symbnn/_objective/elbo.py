@@ -9,11 +9,12 @@ import keras
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn._keras_internals import (
-    DistributedModel,
+from tfp_symbnn._backend.keras_internals import (
     padding_mask,
     rearranged,
 )
+from tfp_symbnn._backend.replicas import DistributedModel
+from tfp_symbnn._data import for_each_output
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.plans import draw_plans
@@ -157,7 +158,7 @@ class ElboModel(Wrapper, DistributedModel):
         """Pairs each output with its loss, or with None where losses span nested outputs."""
         outputs = keras.tree.flatten(y_pred)
         try:
-            losses = stock_losses.for_each_output(self, self.loss, y_pred, "loss")
+            losses = for_each_output(self, self.loss, y_pred, "loss")
         except ValueError:
             losses = [None] * len(outputs)
         return list(zip(outputs, losses, strict=True))

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfp_symbnn._keras_internals import padding_mask, with_padding_mask
+from tfp_symbnn._backend.keras_internals import padding_mask, with_padding_mask
 from tfp_symbnn._objective.stock_losses import as_likelihood
 
 _DRAWS = "_symbnn_draws"

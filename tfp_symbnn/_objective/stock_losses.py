@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn._keras_internals import attached_logits
+from tfp_symbnn._backend.keras_internals import attached_logits
 from tfp_symbnn._objective.count_likelihoods import KerasPoisson
 from tfp_symbnn._objective.likelihoods import Likelihood
 
@@ -104,19 +104,3 @@ def warn_if_labels_are_averaged(loss: Any, width: int) -> None:
             f"Compile with loss_weights={width}.",
             stacklevel=2,
         )
-
-
-def for_each_output(model: keras.Model, values: Any, outputs: Any, name: str) -> list[Any]:
-    """Lines up losses or targets with the flattened `outputs`, as `compile` and `fit` do."""
-    count = len(keras.tree.flatten(outputs))
-    if isinstance(values, dict):
-        is_keyed = isinstance(outputs, dict)
-        names = list(outputs if is_keyed else getattr(model, "output_names", values))
-        if count > 1 and set(values) - set(names) and set(names) - set(values):
-            checks.refuse(name, f"keyed by the names of the outputs, {names}", list(values))
-        values = values if is_keyed else [values.get(output) for output in names]
-    if not isinstance(values, dict | list | tuple):
-        return [values] * count
-    if len(flat := keras.tree.flatten(values)) != count:
-        checks.refuse(name, f"one value for each of the model's {count} outputs", values)
-    return flat

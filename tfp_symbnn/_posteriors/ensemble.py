@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._objective.elbo import ElboModel
 from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.mean_field import MeanFieldPosterior
@@ -67,7 +67,7 @@ class Ensemble(ElboModel, Posterior):
     ) -> list[tf.Tensor]:
         each = math.ceil(count / len(self.members))
         draws = [
-            MeanFieldPosterior(member)._draw_outputs(inputs, own, each, _random.offspring(seed, i))
+            MeanFieldPosterior(member)._draw_outputs(inputs, own, each, random.offspring(seed, i))
             for i, (member, own) in enumerate(zip(self.members, probe.details, strict=True))
         ]
         # The members take turns, so that their shares differ by one draw at most.

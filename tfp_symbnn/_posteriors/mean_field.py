@@ -9,12 +9,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers import plans, scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.einsum_dense import BayesianEinsumDense
-from tfp_symbnn._layers.recurrent import BayesianRecurrent
+from tfp_symbnn._layers.recurrent.base import BayesianRecurrent
 from tfp_symbnn._posteriors.interface import Posterior, Probe, has_point_kernels, in_rounds
 from tfp_symbnn._symmetry.batch_norm import warn_if_noise_is_hidden
 from tfp_symbnn._wrapper import without_sample_axis
@@ -55,7 +55,7 @@ class MeanFieldPosterior(Posterior):
 
     def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
         draws = {
-            id(layer): plans.draw_weights(layer, layer.posterior(), 1, _random.stream(seed, i))
+            id(layer): plans.draw_weights(layer, layer.posterior(), 1, random.stream(seed, i))
             for i, layer in enumerate(bayesian_layers(self._model))
         }
         with scope.following(*plans.by_draw(draws, 1)):
@@ -145,9 +145,9 @@ def _draw_outputs(
         samplers[found.position] = functools.partial(_draws_on, *kept[0], samplers[found.position])
 
     def one_round(number: tf.Tensor | int) -> list[tf.Tensor]:
-        round_seed = _random.stream(seed, number)
+        round_seed = random.stream(seed, number)
         draws = {
-            id(layer): sampler(_random.salted(round_seed, 2 * position))
+            id(layer): sampler(random.salted(round_seed, 2 * position))
             for position, (layer, sampler) in enumerate(zip(layers, samplers, strict=True))
         }
         outputs = []
@@ -166,10 +166,10 @@ def _kernels(mean: tf.Tensor, stddev: tf.Tensor, count: int, seed: tf.Tensor) ->
     """
     inputs = mean.shape[-2] if len(mean.shape) > 1 else 1
     if inputs < _FEWEST_INPUTS_TO_FLIP:
-        return _random.independent(mean, stddev, count, seed)
-    noise_seed, sign_seed = _random.halves(seed)
-    noise = stddev * _random.many_normal(mean.shape, noise_seed, mean.dtype)
-    flips = _random.normal([count, inputs, 1], sign_seed, mean.dtype) < 0
+        return random.independent(mean, stddev, count, seed)
+    noise_seed, sign_seed = random.halves(seed)
+    noise = stddev * random.many_normal(mean.shape, noise_seed, mean.dtype)
+    flips = random.normal([count, inputs, 1], sign_seed, mean.dtype) < 0
     return [mean + noise * signs for signs in tf.unstack(1 - 2 * tf.cast(flips, mean.dtype))]
 
 
@@ -177,7 +177,7 @@ def _direct_draws(
     mean: tf.Tensor, stddev: tf.Tensor, count: int, seed: tf.Tensor
 ) -> list[scope.Affine]:
     """Draws a layer's outputs with noise that all rows share, at no cost in matrix products."""
-    noise = tf.unstack(_random.normal([count, mean.shape[-1]], seed, mean.dtype))
+    noise = tf.unstack(random.normal([count, mean.shape[-1]], seed, mean.dtype))
     return [_constant(mean + stddev * epsilon) for epsilon in noise]
 
 

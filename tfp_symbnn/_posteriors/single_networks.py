@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.plans import mean_plan
@@ -49,7 +49,7 @@ class Draw(Wrapper):
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         with tf.init_scope():
-            seed = tf.constant(_random.spawn_seeds(self._seed, 1)[0])
+            seed = tf.constant(random.spawn_seeds(self._seed, 1)[0])
         return as_posterior(self.model)._call_draw(inputs, seed)
 
     def get_config(self) -> dict[str, Any]:

@@ -11,8 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn._data import blocks_of, count_rows, take_rows, targets_for
-from tfp_symbnn._keras_internals import padding_mask
+from tfp_symbnn._backend.compiling import own_graph
+from tfp_symbnn._backend.keras_internals import padding_mask
+from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows, targets_for
 from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.likelihoods import shaped_like
 from tfp_symbnn._objective.point_prediction import with_target_axis
@@ -20,7 +21,6 @@ from tfp_symbnn._posteriors.interface import Probe
 from tfp_symbnn._posteriors.mean_field import as_posterior, warn_if_certain
 from tfp_symbnn._prediction.calibrated import calibrations_of, draws_for
 from tfp_symbnn._prediction.summaries import Summarise, Summary
-from tfp_symbnn._tracing import own_graph
 from tfp_symbnn._wrapper import without_sample_axis
 
 _MOST_ROWS = 4096
@@ -58,7 +58,7 @@ _graphs: weakref.WeakKeyDictionary[keras.Layer, dict[str, _Graph]] = weakref.Wea
 
 def losses_for(model: keras.Layer, likelihood: Any, outputs: Any, stacklevel: int) -> list[Any]:
     """Returns the loss of each flattened output, and warns of one that misreads its output."""
-    losses = stock_losses.for_each_output(model, likelihood, outputs, "likelihood")
+    losses = for_each_output(model, likelihood, outputs, "likelihood")
     for message in filter(
         None, map(stock_losses.scale_mismatch, losses, keras.tree.flatten(outputs))
     ):

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._objective.likelihoods import has_distribution_of
 from tfp_symbnn._objective.stock_losses import as_likelihood
 from tfp_symbnn._posteriors.interface import check_posterior
@@ -63,7 +63,7 @@ def calibrate(
     check_posterior("posterior", posterior)
     is_conformal = checks.one_of("method", method, ("temperature", "conformal")) == "conformal"
     seed = checks.optional_seed(seed)
-    seed = _random.spawn_seeds(None, 1)[0] if seed is None else seed
+    seed = random.spawn_seeds(None, 1)[0] if seed is None else seed
     if isinstance(posterior, Calibrated):
         if posterior._learned.draws is not None:
             expected = "without conformal scores. Calibrate the original, a temperature first"

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.mean_field import as_posterior
 from tfp_symbnn._prediction.summaries import UNCALIBRATED, Calibration
@@ -101,4 +101,4 @@ def draws_for(model: keras.Layer, num_samples: int, seed: int | None) -> tuple[i
     """
     if isinstance(model, Calibrated) and model._learned.draws is not None:
         num_samples, seed = model._learned.draws
-    return num_samples, _random.spawn_seeds(seed, 1)[0]
+    return num_samples, random.spawn_seeds(seed, 1)[0]

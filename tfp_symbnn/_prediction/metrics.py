@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from symbnn_core import checks
 from symbnn_core.uncertainty import CALIBRATION_BINS, confidence_bins
-from tfp_symbnn._keras_internals import attached_logits, padding_mask
+from tfp_symbnn._backend.keras_internals import attached_logits, padding_mask
 from tfp_symbnn._objective.point_prediction import attached_draws, with_target_axis
 from tfp_symbnn._objective.stock_losses import counted_labels, loss_name
 from tfp_symbnn._prediction.class_mixture import CROSS_ENTROPIES, ClassMixture

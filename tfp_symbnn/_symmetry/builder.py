@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers.dense import BayesianDense
-from tfp_symbnn._objective.priors import Prior
+from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register, unversioned, versioned
 from tfp_symbnn._symmetry.counting import warn_if_symmetric
 from tfp_symbnn._symmetry.masks import build_masks, check_sizes
@@ -115,7 +115,7 @@ def mlp(
     checks.boolean("learn_scale", learn_scale)
     if dropout:
         checks.fraction("dropout", dropout)
-    seeds = iter(_random.spawn_seeds(checks.optional_seed(seed), 2 * len(sizes)))
+    seeds = iter(random.spawn_seeds(checks.optional_seed(seed), 2 * len(sizes)))
     masks = build_masks(sizes, scheme, next(seeds))
     values = _fixed_values(fixed, [mask.shape for mask in masks], next(seeds))
     has_scale = fixed == "signs" and any(mask.any() for mask in masks)

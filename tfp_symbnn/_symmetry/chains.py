@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
-from tfp_symbnn._keras_internals import graph_nodes
+from tfp_symbnn._backend.keras_internals import graph_nodes
 from tfp_symbnn._layers.base import BayesianLayer
+from tfp_symbnn._layers.learned_noise import LearnedNoise
 from tfp_symbnn._layers.through_tfp import ThroughTFP
-from tfp_symbnn._objective.likelihoods import LearnedNoise
 from tfp_symbnn._symmetry.builder import MLP
 from tfp_symbnn._symmetry.counterparts import obstacle
 from tfp_symbnn._symmetry.counting import FixedEntries

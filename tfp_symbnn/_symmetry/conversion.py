@@ -7,9 +7,9 @@ from typing import Any
 import keras
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers.base import BayesianLayer
-from tfp_symbnn._objective.priors import Prior
+from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._symmetry.batch_norm import noise_hiders
 from tfp_symbnn._symmetry.chains import find_calls, find_chains, spread_mask
 from tfp_symbnn._symmetry.counterparts import KINDS, copy_means, counterpart, obstacle
@@ -65,7 +65,7 @@ def make_bayesian(
     checks.one_of("fixed", fixed, ("trained", "zero"))
     chosen = _choose(model, layers)
     runs = [run for chain in find_chains(model) for run in chain.runs(lambda x: id(x) in chosen)]
-    seeds = iter(_random.spawn_seeds(checks.optional_seed(seed), len(runs) + len(chosen)))
+    seeds = iter(random.spawn_seeds(checks.optional_seed(seed), len(runs) + len(chosen)))
     shared = {
         "num_data": num_data,
         "prior": prior,

@@ -14,10 +14,10 @@ from tfp_symbnn._layers.convolution import GEOMETRY, BayesianConv1D, BayesianCon
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.einsum_dense import BayesianEinsumDense
 from tfp_symbnn._layers.embedding import BayesianEmbedding
-from tfp_symbnn._layers.gru import BayesianGRU
-from tfp_symbnn._layers.lstm import BayesianLSTM
 from tfp_symbnn._layers.nesting import children
-from tfp_symbnn._layers.recurrent import LOOP, BayesianRecurrent
+from tfp_symbnn._layers.recurrent.base import LOOP, BayesianRecurrent
+from tfp_symbnn._layers.recurrent.gru import BayesianGRU
+from tfp_symbnn._layers.recurrent.lstm import BayesianLSTM
 
 _AFFINE = ("activation", "use_bias")
 # A copy must pass on a padding mask only if its original does, which depends on Keras's version.

@@ -7,8 +7,8 @@ import keras
 
 from tfp_symbnn._layers.attention import BayesianProjections
 from tfp_symbnn._layers.base import BayesianLayer
+from tfp_symbnn._layers.learned_noise import LearnedNoise
 from tfp_symbnn._layers.nesting import children
-from tfp_symbnn._objective.likelihoods import LearnedNoise
 from tfp_symbnn._symmetry.builder import MLP
 from tfp_symbnn._symmetry.chains import find_calls
 from tfp_symbnn._symmetry.counterparts import KINDS, obstacle

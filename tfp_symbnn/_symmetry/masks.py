@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._symmetry.counting import warn_if_symmetric
 
 SCHEMES = ("heavy", "light", "heavy_random", "light_random", "none")
@@ -57,6 +57,6 @@ def build_masks(sizes: Sequence[int], scheme: str, seed: int | None) -> list[np.
         mask = pattern & (column < min(shape) - 1) & (scheme != "none")
         masks.append(mask[::-1, ::-1].copy() if depth % 2 else mask)
     if scheme.endswith("random"):
-        rng = np.random.default_rng(_random.spawn_seeds(seed, 1))
+        rng = np.random.default_rng(random.spawn_seeds(seed, 1))
         masks = [rng.permutation(mask.ravel()).reshape(mask.shape) for mask in masks]
     return masks

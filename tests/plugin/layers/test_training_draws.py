@@ -15,10 +15,10 @@ from tfp_symbnn import (
     GaussianNLL,
     MonteCarlo,
     PosteriorMean,
-    _fusion,
     _random,
     mlp,
 )
+from tfp_symbnn._backend import compiling
 from tfp_symbnn._layers import training_draws
 
 ROWS = 7
@@ -167,7 +167,7 @@ def test_compiled_draws_are_fresh_at_each_step_and_work_in_mixed_precision(norma
 
 
 def test_a_fused_function_has_second_derivatives():
-    fused = _fusion.fused(lambda trained, factor: [factor * tf.exp(trained[0] * trained[1])])
+    fused = compiling.fused(lambda trained, factor: [factor * tf.exp(trained[0] * trained[1])])
 
     @tf.function(autograph=False)
     def derivatives(a, b):

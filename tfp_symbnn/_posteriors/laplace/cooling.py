@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
+from tfp_symbnn._backend.keras_internals import padding_mask
 from tfp_symbnn._data import take_rows
-from tfp_symbnn._keras_internals import padding_mask
 from tfp_symbnn._objective.stock_losses import loss_name
 from tfp_symbnn._posteriors.laplace.curvature import Batch
 from tfp_symbnn._posteriors.laplace.linearised import Laplace
@@ -56,7 +56,7 @@ def _logits_and_moves(
     inputs, counted, seed = batch
     tangent = posterior._linearise(inputs, posterior._probe(take_rows(inputs, 0, 1)).details)
     rounds = (
-        tangent.moves(_MOVES_PER_ROUND, _random.salted(seed, 1000 * n)) for n in range(_ROUNDS)
+        tangent.moves(_MOVES_PER_ROUND, random.salted(seed, 1000 * n)) for n in range(_ROUNDS)
     )
     moves = zip(*(move for own in rounds for move in own), strict=True)
     for loss, centre, own, is_counted in zip(losses, tangent.centres, moves, counted, strict=True):

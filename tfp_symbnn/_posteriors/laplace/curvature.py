@@ -13,14 +13,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
+from tfp_symbnn._backend.compiling import own_graph
+from tfp_symbnn._backend.keras_internals import padding_mask
 from tfp_symbnn._data import count_rows, take_rows
-from tfp_symbnn._keras_internals import padding_mask
 from tfp_symbnn._posteriors.laplace import network
 from tfp_symbnn._posteriors.laplace.blocks import Spectrum
 from tfp_symbnn._posteriors.laplace.links import Link
 from tfp_symbnn._posteriors.laplace.taps import Call, affine_weights, matrix_shape, tapped
-from tfp_symbnn._tracing import own_graph
 
 MOST_PASSES = 16  # For more outputs than this, Λ is estimated from so many random directions.
 
@@ -37,12 +37,12 @@ def directions(
     if total <= MOST_PASSES:
         basis = tf.repeat(tf.eye(total, dtype=dtype)[:, None], rows, axis=1)
     else:
-        basis = tf.sign(_random.normal([MOST_PASSES, rows, total], seed, dtype)) / MOST_PASSES**0.5
+        basis = tf.sign(random.normal([MOST_PASSES, rows, total], seed, dtype)) / MOST_PASSES**0.5
     each = []
     parts = zip(outputs, links, counted, tf.split(basis, sizes, axis=-1), strict=True)
     for position, (output, link, is_counted, part) in enumerate(parts, start=1):
         shaped = output[:, None] if len(output.shape) == 1 else output
-        root = link.root(shaped, _random.salted(seed, position))
+        root = link.root(shaped, random.salted(seed, position))
         vectors = root(tf.reshape(part, [-1, *shaped.shape]))
         for kept in (padding_mask(output), is_counted):
             if kept is not None:

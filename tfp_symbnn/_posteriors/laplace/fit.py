@@ -13,14 +13,20 @@ import tensorflow as tf
 from tqdm.auto import tqdm
 
 from symbnn_core import checks
-from tfp_symbnn import _random
-from tfp_symbnn._data import as_arrays, blocks_of, count_rows, take_rows, targets_for
+from tfp_symbnn._backend import random
+from tfp_symbnn._data import (
+    as_arrays,
+    blocks_of,
+    count_rows,
+    for_each_output,
+    take_rows,
+    targets_for,
+)
 from tfp_symbnn._layers.base import BayesianLayer
 from tfp_symbnn._layers.nesting import descendants
-from tfp_symbnn._objective.priors import EmpiricalBayes
+from tfp_symbnn._layers.priors import EmpiricalBayes
 from tfp_symbnn._objective.stock_losses import (
     counted_labels,
-    for_each_output,
     loss_name,
     scale_mismatch,
 )
@@ -155,7 +161,7 @@ def _batches(
         counted = list(map(counted_labels, losses, targets_for(model, targets, outputs, rows)))
         for start in range(0, rows, size):
             batch, kept = take_rows((inputs, counted), start, start + size)
-            yield batch, kept, _random.stream(0, next(numbers))
+            yield batch, kept, random.stream(0, next(numbers))
 
 
 def _shown(batches: Iterator[curvature.Batch], bar: tqdm) -> Iterator[curvature.Batch]:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers.nesting import descendants
 from tfp_symbnn._posteriors.interface import Posterior, Probe, has_point_kernels, in_rounds
 from tfp_symbnn._posteriors.laplace import network
@@ -49,7 +49,7 @@ class _Gaussian(keras.Layer):
     def weight_changes(self, count: int, seed: tf.Tensor) -> tf.Tensor:
         """Returns `count` draws of the block, each flattened."""
         height, width, rank = self.shape
-        noise = _random.normal([count * height, width], seed, tf.as_dtype(self.dtype))
+        noise = random.normal([count * height, width], seed, tf.as_dtype(self.dtype))
         # The noise is a draw of the prior. Along each eigenvector, the data shrink it.
         along = tf.reshape(noise @ self.columns.value, [count, height, rank]) * (self.shrinkage - 1)
         noise += tf.matmul(tf.reshape(along, [-1, rank]), self.columns, transpose_b=True)
@@ -65,7 +65,7 @@ class _Gaussian(keras.Layer):
         stddev = tf.sqrt(squares @ tf.square(self.shrinkage))
 
         def sample(count: int, seed: tf.Tensor) -> tf.Tensor:
-            noise = _random.normal([count, 1, self.shape[2]], seed, stddev.dtype)
+            noise = random.normal([count, 1, self.shape[2]], seed, stddev.dtype)
             return tf.tensordot(stddev * noise, self.columns, [[2], [1]]) * self.prior_stddev
 
         return sample
@@ -168,7 +168,7 @@ class Laplace(Wrapper, Posterior):
 
         def one_round(number: Any) -> list[tf.Tensor]:
             # A change and its opposite cost one pass, and their mean is the trained model.
-            draws = tangent.draws(pairs, _random.stream(seed, number), (1, -1))
+            draws = tangent.draws(pairs, random.stream(seed, number), (1, -1))
             return [tf.stack(output) for output in zip(*draws, strict=True)]
 
         dtypes = [keras.config.floatx()] * len(keras.tree.flatten(probe.outputs))
@@ -176,7 +176,7 @@ class Laplace(Wrapper, Posterior):
 
     def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
         tangent = self._linearise(inputs, set())
-        (draw,) = tangent.draws(1, _random.stream(seed, 0), (1,))
+        (draw,) = tangent.draws(1, random.stream(seed, 0), (1,))
         return keras.tree.pack_sequence_as(tangent.outputs, draw)
 
     def _linearise(self, inputs: Any, direct: set[int]) -> Tangent:
@@ -212,7 +212,7 @@ class Laplace(Wrapper, Posterior):
             pulled = network.gradients(backward, centres, keras.tree.flatten(sources), vectors)
 
         def sample(count: int, seed: tf.Tensor) -> list[list[tf.Tensor]]:
-            blocks = [own(count, _random.salted(seed, i)) for i, own in enumerate(samplers)]
+            blocks = [own(count, random.salted(seed, i)) for i, own in enumerate(samplers)]
             draws = []
             for changes in zip(*(tf.unstack(block, count) for block in blocks), strict=True):
                 parts = keras.tree.flatten(list(map(_shaped_like, changes, sources)))

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn._keras_internals import attached_logits
+from tfp_symbnn._backend.keras_internals import attached_logits
 from tfp_symbnn._objective.likelihoods import (
     GaussianNLL,
     Likelihood,

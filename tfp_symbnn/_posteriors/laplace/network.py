@@ -5,11 +5,11 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tfp_symbnn._keras_internals import padding_mask, with_padding_mask
+from tfp_symbnn._backend.keras_internals import padding_mask, with_padding_mask
+from tfp_symbnn._data import for_each_output
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.plans import mean_plan
-from tfp_symbnn._objective.stock_losses import for_each_output
 from tfp_symbnn._posteriors.laplace.links import Link, link_of
 from tfp_symbnn._posteriors.laplace.taps import tapped
 

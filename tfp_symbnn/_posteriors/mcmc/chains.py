@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._posteriors.interface import Posterior, Probe, in_rounds
@@ -93,7 +93,7 @@ class Chains(Wrapper, Posterior):
         total = self._samples.shape[0]
         strides = itertools.count(round(_GOLDEN_SECTION * total))
         stride = next(stride for stride in strides if math.gcd(stride, total) == 1)
-        first = _random.folded(_random.stream(seed, 0), 0)[0]
+        first = random.folded(random.stream(seed, 0), 0)[0]
         return (tf.cast(first, tf.int64) + stride * tf.cast(number, tf.int64)) % total
 
     def _probe(self, row: Any) -> Probe:

@@ -79,23 +79,3 @@ def suits_xla(model: keras.Layer) -> bool:
     kinds = (BayesianConv, keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D)
     has_convolution = any(isinstance(layer, kinds) for layer in descendants(model))
     return not has_convolution or bool(tf.config.get_visible_devices("GPU"))
-
-
-def compiled(function: Callable[..., Any], with_xla: bool = True) -> Callable[..., Any]:
-    """Compiles with XLA, or into a plain graph where XLA lacks an operation, as for strings."""
-    graph = tf.function(function, autograph=False, jit_compile=with_xla)
-    has_run = False
-
-    def run(*args: Any) -> Any:
-        nonlocal graph, has_run
-        try:
-            result = graph(*args)
-        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):
-            if has_run:
-                raise
-            graph = tf.function(function, autograph=False)
-            result = graph(*args)
-        has_run = True
-        return result
-
-    return run

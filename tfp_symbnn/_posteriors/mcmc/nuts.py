@@ -8,8 +8,9 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
+from tfp_symbnn._backend import compiling
 from tfp_symbnn._data import take_rows
-from tfp_symbnn._posteriors.mcmc.density import LogPosterior, compiled
+from tfp_symbnn._posteriors.mcmc.density import LogPosterior
 from tfp_symbnn._posteriors.mcmc.diagnostics import Transition
 
 _FIRST_STEP_SIZE = 0.01
@@ -50,7 +51,7 @@ class Nuts:
             acceptance = tf.exp(found.log_accept_ratio)
             return position, acceptance, found.has_divergence, found.reach_max_depth
 
-        self._transition = compiled(transition)
+        self._transition = compiling.xla_or_graph(transition)
 
     def chain(
         self, position: np.ndarray, warmup: int, rng: np.random.Generator

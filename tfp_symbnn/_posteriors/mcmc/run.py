@@ -11,14 +11,14 @@ import tensorflow as tf
 from tqdm.auto import tqdm
 
 from symbnn_core import checks
-from tfp_symbnn import _random
-from tfp_symbnn._data import as_arrays, count_rows, take_rows, targets_for
+from tfp_symbnn._backend import compiling, random
+from tfp_symbnn._data import as_arrays, count_rows, for_each_output, take_rows, targets_for
 from tfp_symbnn._layers.base import bayesian_layers
+from tfp_symbnn._layers.learned_noise import LearnedNoise
 from tfp_symbnn._layers.nesting import descendants
 from tfp_symbnn._objective import stock_losses
-from tfp_symbnn._objective.likelihoods import LearnedNoise
 from tfp_symbnn._posteriors.mcmc.chains import Chains
-from tfp_symbnn._posteriors.mcmc.density import LogPosterior, compiled, summed_loss
+from tfp_symbnn._posteriors.mcmc.density import LogPosterior, summed_loss
 from tfp_symbnn._posteriors.mcmc.diagnostics import Diagnostics, complaint, worst
 from tfp_symbnn._posteriors.mcmc.nuts import Nuts
 from tfp_symbnn._posteriors.mcmc.sghmc import BATCHES_AT_ONCE, Sghmc
@@ -101,7 +101,7 @@ def mcmc(
     checks.between("max_tree_depth", max_tree_depth, 1, _DEEPEST_TREE)
     batch_size = checks.positive_int("batch_size", batch_size)
     checks.boolean("verbose", verbose)
-    rngs = map(np.random.default_rng, _random.spawn_seeds(checks.optional_seed(seed), chains))
+    rngs = map(np.random.default_rng, random.spawn_seeds(checks.optional_seed(seed), chains))
 
     density, data, row_bytes = _prepare(model, x, y, likelihood, temperature)
     free, rows = density.free, density.rows
@@ -166,7 +166,7 @@ def _prepare(
             a.dtype.kind == "f" and not np.isfinite(a).all() for a in keras.tree.flatten(arrays)
         ):
             raise ValueError(f"`{name}` holds NaN or infinity. Fill those cells or drop the rows.")
-    losses = stock_losses.for_each_output(model, likelihood, probe.outputs, "likelihood")
+    losses = for_each_output(model, likelihood, probe.outputs, "likelihood")
     for loss, target in zip(losses, targets, strict=True):
         if (
             stock_losses.loss_name(loss) == "binary_crossentropy"
@@ -229,6 +229,6 @@ def _watch(result: Chains, inputs: Any, most_rows: int) -> np.ndarray:
 
     chosen = spaced(count_rows(inputs), min(most_rows, _WATCHED_ROWS))
     rows = keras.tree.map_structure(lambda array: tf.constant(array[chosen]), inputs)
-    run = compiled(outputs)
+    run = compiling.xla_or_graph(outputs)
     found = [run(np.array(index), rows) for index in range(result._samples.shape[0])]
     return np.reshape(found, (*result._shape[:2], -1))

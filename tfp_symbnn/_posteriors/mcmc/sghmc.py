@@ -17,7 +17,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfp_symbnn._posteriors.mcmc.density import LogPosterior, compiled, suits_xla
+from tfp_symbnn._backend import compiling
+from tfp_symbnn._posteriors.mcmc.density import LogPosterior, suits_xla
 from tfp_symbnn._posteriors.mcmc.diagnostics import Transition
 
 BATCHES_AT_ONCE = 8  # For an anchor's whole gradient.
@@ -50,7 +51,7 @@ class Sghmc:
         self._batch_size = min(batch_size, density.rows)
         with_xla = suits_xla(density.model)
         self._run, self._gradient_on = (
-            compiled(f, with_xla) for f in (self._steps, self._gradient)
+            compiling.xla_or_graph(f, with_xla) for f in (self._steps, self._gradient)
         )
 
     def _take(self, rows: np.ndarray) -> Any:

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 from scipy import stats
 
-from tfp_symbnn._random import compiled_normal, many_normal
+from tfp_symbnn._backend.random import compiled_normal, many_normal
 
 SEED = tf.constant([1, 2])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfp_symbnn import _fusion
+from tfp_symbnn._backend import compiling
 
 _FEWEST_FOR_ARRAYS = 4096
 _MODULUS = 2**31 - 1
@@ -60,14 +60,6 @@ def halves(seed: tf.Tensor) -> Any:
     return tf.unstack(tf.random.split(seed, alg="philox"))
 
 
-def for_this_replica(seed: tf.Tensor) -> tf.Tensor:
-    """Returns a seed that differs between replicas, whose seed generators move in step."""
-    context = tf.distribute.get_replica_context()
-    if context is None or context.num_replicas_in_sync == 1:
-        return seed
-    return folded(seed, context.replica_id_in_sync_group)
-
-
 @_constant_when_possible
 def normal(shape: Sequence[int] | tf.Tensor, seed: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     """Returns standard normal noise. Philox is named because XLA's default is slower."""
@@ -89,7 +81,7 @@ def many_normal(shape: Sequence[int], seed: tf.Tensor, dtype: tf.DType) -> tf.Te
     return tf.reshape(tf.stack([radius * tf.sin(angle), radius * tf.cos(angle)]), shape)
 
 
-@_fusion.compiled
+@compiling.xla
 def compiled_normal(shape: Sequence[int], seed: tf.Tensor, number: tf.Tensor) -> tf.Tensor:
     """Returns one of a seed's numbered arrays of noise, in under half of `many_normal`'s time.
 

@@ -12,7 +12,7 @@ from unittest import mock
 import keras
 import tensorflow as tf
 
-from tfp_symbnn._prediction.plain_gradients import plain_gradients
+from tfp_symbnn._export.plain_gradients import plain_gradients
 from tfp_symbnn._wrapper import traced
 
 FORMATS = ("litert", "onnx")

@@ -1,12 +1,13 @@
 import keras
 import pytest
 
-from tfp_symbnn import BayesianDense, MonteCarlo, _keras_internals, report
+from tfp_symbnn import BayesianDense, MonteCarlo, report
+from tfp_symbnn._backend import keras_internals
 
 
 def test_a_renamed_attachment_is_an_error_and_not_a_lost_mask(monkeypatch, normal):
-    monkeypatch.setattr(_keras_internals, "_MASK", "_renamed")
-    _keras_internals._check_attachments.cache_clear()
+    monkeypatch.setattr(keras_internals, "_MASK", "_renamed")
+    keras_internals._check_attachments.cache_clear()
     with pytest.raises(RuntimeError, match=r"`_renamed`, which Keras .* no longer has"):
         MonteCarlo(BayesianDense(1, num_data=1), 2)(normal(2, 3))
 

@@ -1,74 +1,33 @@
-"""Every use of a private Keras name, each with a clear error for a Keras that has dropped it.
+"""Training on several replicas, under `tf.distribute`.
 
 `tests/plugin/test_distributed.py` fails when a work-around in `DistributedModel` can go.
 """
 
-import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-_MASK, _LOGITS = "_keras_mask", "_keras_logits"
+from tfp_symbnn._backend import random
+from tfp_symbnn._backend.keras_internals import require
+
 _PACKED = "\n"  # Comes before each name in the key of logs that travel together.
 
 
-def _require(owner: Any, name: str) -> Any:
-    if getattr(owner, name, None) is None:
-        raise RuntimeError(
-            f"tfp-symbnn needs Keras's private name `{name}`, which Keras {keras.__version__} no "
-            'longer has. Upgrade tfp-symbnn, or install "keras<3.17".'
-        )
-    return getattr(owner, name)
+def own_seed(seed: tf.Tensor) -> tf.Tensor:
+    """Returns a seed that differs between replicas, whose seed generators move in step."""
+    context = tf.distribute.get_replica_context()
+    if context is None or context.num_replicas_in_sync == 1:
+        return seed
+    return random.folded(seed, context.replica_id_in_sync_group)
 
 
-@functools.cache
-def _check_attachments() -> None:
-    """A missing attachment looks like a tensor without one, so this tries tensors that have one."""
-    with tf.init_scope():
-        _require(keras.layers.Masking()(tf.ones([1, 1, 1])), _MASK)
-        _require(keras.activations.softmax(tf.ones([1, 2])), _LOGITS)
-
-
-def padding_mask(tensor: tf.Tensor) -> tf.Tensor | None:
-    """Returns the padding mask that Keras has attached to a tensor."""
-    _check_attachments()
-    return getattr(tensor, _MASK, None)
-
-
-def attached_logits(probabilities: tf.Tensor) -> tf.Tensor | None:
-    """Returns the logits that a softmax or a sigmoid has attached to its result."""
-    _check_attachments()
-    return getattr(probabilities, _LOGITS, None)
-
-
-def rearranged(function: Callable[..., tf.Tensor], *tensors: tf.Tensor) -> tf.Tensor:
-    """Applies a function that only moves entries, and moves what Keras has attached with them.
-
-    Losses obey the padding mask, and use a softmax's logits in place of clipped probabilities.
-    """
-    result = function(*tensors)
-    for name, read in ((_MASK, padding_mask), (_LOGITS, attached_logits)):
-        if read(tensors[0]) is not None:
-            setattr(result, name, function(*map(read, tensors)))
-    return result
-
-
-def with_padding_mask(tensor: tf.Tensor, mask: tf.Tensor | None) -> tf.Tensor:
-    """Attaches a padding mask."""
-    if mask is not None:
-        setattr(tensor, _MASK, mask)
-    return tensor
-
-
-def graph_nodes(model: keras.Function) -> Iterator[tuple[keras.Operation, list[Any], list[Any]]]:
-    """Yields the operation, input tensors and output tensors of each call in a functional model."""
-    for _, nodes in sorted(_require(model, "_nodes_by_depth").items(), reverse=True):
-        for node in nodes:
-            if not node.is_input:
-                yield node.operation, node.input_tensors, node.outputs
+def mean(value: tf.Tensor) -> tf.Tensor:
+    """Returns the mean of every replica's `value`."""
+    context = tf.distribute.get_replica_context()
+    return value if context is None else context.all_reduce("MEAN", value)
 
 
 class DistributedModel(keras.Model):
@@ -96,8 +55,8 @@ class DistributedModel(keras.Model):
         if not self._is_replicated():
             return function
         if self._has_several_workers():
-            _require(keras.Model, "_maybe_symbolic_build")
-            _require(keras.Model, "_make_function")
+            require(keras.Model, "_maybe_symbolic_build")
+            require(keras.Model, "_make_function")
         return lambda batches: function(itertools.chain([next(batches)], batches))
 
     def _remake(self, phase: str, force: bool) -> None:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tfp_symbnn._prediction.plain_gradients import plain_gradients
+from tfp_symbnn._export.plain_gradients import plain_gradients
 
 FUNCTIONS = {
     **{

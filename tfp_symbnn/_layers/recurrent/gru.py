@@ -5,8 +5,8 @@ from typing import Any
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn._layers.recurrent import BayesianRecurrent
-from tfp_symbnn._objective.priors import Prior
+from tfp_symbnn._layers.priors import Prior
+from tfp_symbnn._layers.recurrent.base import BayesianRecurrent
 from tfp_symbnn._serialization import register
 
 

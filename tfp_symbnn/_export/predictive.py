@@ -7,12 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_core import checks
-from tfp_symbnn import _random
+from tfp_symbnn._backend import random
+from tfp_symbnn._export import portable
 from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.count_likelihoods import CountLikelihood
 from tfp_symbnn._posteriors.interface import check_posterior
 from tfp_symbnn._posteriors.mean_field import as_posterior, warn_if_certain
-from tfp_symbnn._prediction import batching, portable_export, quantiles, summaries
+from tfp_symbnn._prediction import batching, quantiles, summaries
 from tfp_symbnn._prediction.calibrated import calibrations_of, draws_for
 from tfp_symbnn._serialization import register
 from tfp_symbnn._wrapper import Wrapper, full_precision
@@ -61,7 +62,7 @@ class Predictive(Wrapper):
         self._num_samples = checks.positive_int("num_samples", num_samples)
         self._level = None if level is None else checks.fraction("level", level)
         seed = checks.optional_seed(seed)
-        self._seed = _random.spawn_seeds(None, 1)[0] if seed is None else seed
+        self._seed = random.spawn_seeds(None, 1)[0] if seed is None else seed
         for calibration in calibrations_of(self.model, 0):
             calibration.thresholds(self._level)  # Refuses a level that the rows cannot support.
         warn_if_certain(self.model, stacklevel=2)
@@ -105,7 +106,7 @@ class Predictive(Wrapper):
         if options["input_signature"] is None:
             expected = "given, since the posterior has not been called and has no keras.Input"
             checks.refuse("input_signature", expected, None)
-        if format not in portable_export.FORMATS:
+        if format not in portable.FORMATS:
             keras.Model.export(self, filepath, format, **options)
             return
         counts = [
@@ -120,7 +121,7 @@ class Predictive(Wrapper):
                 "of a count needs. Export a conformal one, from calibrate(..., "
                 "method='conformal'); or none, with level=None; or use format='tf_saved_model'."
             )
-        portable_export.export(self, filepath, format, **options)
+        portable.export(self, filepath, format, **options)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

@@ -2,7 +2,7 @@ import logging
 
 import tensorflow as tf
 
-from tfp_symbnn._tracing import own_graph
+from tfp_symbnn._backend.compiling import own_graph
 
 
 def test_a_graph_for_each_of_many_models_is_not_called_retracing(caplog, monkeypatch):

@@ -1,0 +1,1 @@
+"""All that is TensorFlow's own: gradients, compiling, seeds, replicas and private Keras names."""

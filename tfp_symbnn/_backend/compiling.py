@@ -1,0 +1,75 @@
+"""Tracing graphs, stepping out of them, and compiling them with XLA."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+eagerly = tf.init_scope
+"""A context whose operations run at once, even while a graph is traced."""
+
+is_symbolic = tf.is_symbolic_tensor
+"""Tells whether a value is a tensor of a graph that is being traced."""
+
+
+def own_graph(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Traces a closure that is made anew for each model.
+
+    TensorFlow counts traces by code object, and would warn of retracing at the fifth model. A
+    `partial` has no code object, and is counted by itself.
+    """
+    return tf.function(functools.partial(function), autograph=False, reduce_retracing=True)
+
+
+def xla(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles `function` once for each set of shapes, with no warning of retracing."""
+    graphs = tf.function(function, jit_compile=True, autograph=False)
+    return lambda *args: graphs.get_concrete_function(*args)(*args)
+
+
+def xla_or_graph(function: Callable[..., Any], with_xla: bool = True) -> Callable[..., Any]:
+    """Compiles with XLA, or into a plain graph where XLA lacks an operation, as for strings."""
+    graph = tf.function(function, autograph=False, jit_compile=with_xla)
+    has_run = False
+
+    def run(*args: Any) -> Any:
+        nonlocal graph, has_run
+        try:
+            result = graph(*args)
+        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):
+            if has_run:
+                raise
+            graph = tf.function(function, autograph=False)
+            result = graph(*args)
+        has_run = True
+        return result
+
+    return run
+
+
+def fused(function: Callable[..., list[tf.Tensor]]) -> Callable[..., list[tf.Tensor]]:
+    """Makes `function(trained, *given)` one XLA program, and its gradient another.
+
+    `trained` is the list of tensors that get a gradient. The gradient repeats the function's work,
+    which costs less than keeping the arrays in between, and can be differentiated in turn.
+    """
+
+    def gradients(upstream: list[tf.Tensor], trained: list[tf.Tensor], *given: Any) -> Any:
+        with tf.GradientTape() as tape:
+            tape.watch(trained)
+            outputs = function(trained, *given)
+        return tape.gradient(outputs, trained, upstream)
+
+    forward, backward = xla(function), xla(gradients)
+
+    def run(trained: list[tf.Tensor], *given: Any) -> list[tf.Tensor]:
+        @tf.custom_gradient
+        def with_gradient(*inputs: tf.Tensor) -> Any:
+            # A tape that saw these would make the program return its inner arrays too.
+            outputs = forward([*map(tf.stop_gradient, inputs)], *given)
+            return outputs, lambda *upstream: backward([*upstream], [*inputs], *given)
+
+        return list(with_gradient(*trained))
+
+    return run

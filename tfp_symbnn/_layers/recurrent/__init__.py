@@ -1,0 +1,1 @@
+"""The Bayesian LSTM and GRU."""
