@@ -2,6 +2,7 @@
 
 from tfp_symbnn import _requirements  # noqa: F401
 from tfp_symbnn._export.predictive import Predictive
+from tfp_symbnn._layers.base import set_kl
 from tfp_symbnn._layers.convolution import BayesianConv1D, BayesianConv2D
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.einsum_dense import BayesianEinsumDense
@@ -69,5 +70,6 @@ __all__ = [
     "mlp",
     "predict",
     "report",
+    "set_kl",
     "symmetry_masks",
 ]

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 
 from tfp_symbnn._backend import random
-from tfp_symbnn._layers.base import serialize_prior
+from tfp_symbnn._layers.base import bayesian_layers, serialize_prior
 from tfp_symbnn._layers.einsum_dense import BayesianEinsumDense
 from tfp_symbnn._layers.priors import Prior, as_prior
 from tfp_symbnn._serialization import register, unversioned, versioned
@@ -57,6 +57,8 @@ class BayesianProjections(keras.Layer):
 
     def get_config(self) -> dict[str, Any]:
         own = {"prior": serialize_prior(self._prior), "weights_seed": self._weights_seed}
+        for layer in bayesian_layers(self)[:1]:  # `set_kl` may have changed these.
+            own |= {"num_data": layer.num_data, "kl_weight": layer.kl_weight}
         return versioned({**super().get_config(), **self._options, **own})
 
     @classmethod

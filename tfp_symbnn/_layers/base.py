@@ -34,27 +34,55 @@ def masked(q: MeanField, values: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor
 
 
 class KLPenalty(keras.regularizers.Regularizer):
-    """A layer's KL as a weight regulariser, which Keras counts once however often it is called."""
+    """A layer's KL as a weight regulariser, which Keras counts once however often it is called.
+
+    Attributes:
+        shares: What multiplies the KL in the loss, and in the logs. Compiled steps read it.
+    """
 
     def __init__(self, layer: "BayesianLayer") -> None:
-        self.layer = layer
+        self.layer, self._warmup = layer, 1.0
         # Not a Keras weight: a model saved in mid warm-up must not stay tempered.
         with tf.init_scope():
-            self.warmup = tf.Variable(1.0, trainable=False)
+            self.shares = tf.Variable(self._shares(), trainable=False, dtype=keras.config.floatx())
 
-    def weighted(self, kl: tf.Tensor) -> tf.Tensor:
-        """Returns the part that `kl` plays in the loss."""
-        return kl * tf.cast(self.warmup, kl.dtype) * (self.layer.kl_weight / self.layer.num_data)
+    def _shares(self) -> list[float]:
+        return [self._warmup * self.layer.kl_weight / self.layer.num_data, 1 / self.layer.num_data]
+
+    def refresh(self, warmup: float | None = None) -> None:
+        """Follows the layer's `kl_weight` and `num_data`, and any new stage of the warm-up."""
+        self._warmup = self._warmup if warmup is None else warmup
+        self.shares.assign(self._shares())
 
     def __call__(self, _: tf.Tensor) -> tf.Tensor:
         if scope.kl_is_counted():
             return tf.zeros((), keras.config.floatx())
-        return self.weighted(self.layer._kl())
+        return self.layer._kl() * self.shares[0]
 
 
 def bayesian_layers(model: keras.Layer) -> list["BayesianLayer"]:
     """Returns the built Bayesian layers anywhere inside `model`, each once."""
     return [w.regularizer.layer for w in model.weights if isinstance(w.regularizer, KLPenalty)]
+
+
+def set_kl(model: keras.Layer, *, weight: float | None = None, num_data: int | None = None) -> None:
+    """Changes `kl_weight`, `num_data` or both in every Bayesian layer of a built model.
+
+    It holds from the next step on, with no new `compile`, and is saved in a `.keras` file. The
+    logged `kl` and `elbo` follow `num_data`, and never include the weight.
+
+    Args:
+        model: A layer, a model, or one of an `Ensemble`'s `members`, whose weights may differ.
+        weight: The KL's weight in the loss.
+        num_data: Size of the training set, which all the layers that train together must share.
+    """
+    if not isinstance(model, keras.Layer) or not (layers := bayesian_layers(model)):
+        checks.refuse("model", "a built model with Bayesian layers", model)
+    weight = None if weight is None else checks.non_negative("weight", weight)
+    num_data = None if num_data is None else checks.positive_int("num_data", num_data)
+    for layer in layers:
+        layer.kl_weight = layer.kl_weight if weight is None else weight
+        layer.num_data = num_data or layer.num_data
 
 
 class BayesianLayer(keras.Layer):
@@ -99,6 +127,11 @@ class BayesianLayer(keras.Layer):
         self._seed_generator = keras.random.SeedGenerator(self.seed)
         # `mlp` sets this to read its shared c, which then multiplies the fixed values.
         self._scale: Callable[[], tf.Tensor] | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in ("kl_weight", "num_data") and hasattr(self, "_penalty"):
+            self._penalty.refresh()
 
     def _add_weights(
         self,

@@ -29,7 +29,7 @@ class KLWarmup(keras.callbacks.Callback):
     def _set(self, value: float) -> None:
         if value != self._current:
             for layer in bayesian_layers(self.model):
-                layer._penalty.warmup.assign(value)
+                layer._penalty.refresh(warmup=value)
             self._current = value
 
     def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:

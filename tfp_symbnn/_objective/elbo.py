@@ -32,7 +32,7 @@ class ElboModel(Wrapper, DistributedModel):
 
     def __init__(self, model: Any, **kwargs: Any) -> None:
         super().__init__(model, **kwargs)
-        self._num_data()
+        self._check_num_data()
 
     @property
     def _passes(self) -> int:
@@ -43,11 +43,10 @@ class ElboModel(Wrapper, DistributedModel):
             keras.metrics.Mean(name, keras.config.floatx()) for name in ("elbo", "nll", "kl")
         ]
 
-    def _num_data(self) -> int:
+    def _check_num_data(self) -> None:
         sizes = sorted({layer.num_data for layer in bayesian_layers(self)})
         if len(sizes) > 1:
             checks.refuse("num_data", "the same in every layer", sizes)
-        return max(sizes, default=1)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         super().compile(*args, **kwargs)
@@ -76,17 +75,18 @@ class ElboModel(Wrapper, DistributedModel):
             self.optimizer.build(self.trainable_variables)
 
     def make_train_function(self, force: bool = False) -> Any:
-        self._end_warmup()
+        self._begin()
         return super().make_train_function(force)
 
     def make_test_function(self, force: bool = False) -> Any:
-        self._end_warmup()
+        self._begin()
         return super().make_test_function(force)
 
-    def _end_warmup(self) -> None:
+    def _begin(self) -> None:
         """Undoes, as `fit` or `evaluate` starts, what an interrupted `KLWarmup` left behind."""
+        self._check_num_data()
         for layer in bayesian_layers(self):
-            layer._penalty.warmup.assign(1.0)
+            layer._penalty.refresh(warmup=1.0)
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         # On a CPU, "auto" means only that Keras finds XLA too slow for the whole step.
@@ -121,9 +121,11 @@ class ElboModel(Wrapper, DistributedModel):
         rows, mask = tf.shape(outputs[0][0])[0], padding_mask(outputs[0][0])
         items = rows if mask is None else tf.math.count_nonzero(mask[:, 0])
         replicas = self.distribute_strategy.num_replicas_in_sync
+        self._check_num_data()
         layers = bayesian_layers(self)
         with scope.kl_counted_by_caller():
-            y, sample_weight = keras.tree.map_structure(self._repeat, (y, sample_weight))
+            y = keras.tree.map_structure(self._repeat, y)
+            sample_weight = self._map_weights(sample_weight, y_pred, self._repeat, self._for_passes)
             y_pred = keras.tree.map_structure(functools.partial(rearranged, folded), y_pred)
             total = super().compute_loss(x, y, y_pred, sample_weight, training)
             penalties = _total(self.losses)
@@ -132,14 +134,12 @@ class ElboModel(Wrapper, DistributedModel):
         nll = total * replicas - penalties
         penalties = on_weights + (penalties - on_weights) / self.num_samples
 
-        kls = [layer._kl(self.num_samples) for layer in layers]
         networks = len(self._networks)
-        kl = _total(kls) / (self._num_data() * networks)
+        parts = [layer._kl(self.num_samples) * layer._penalty.shares for layer in layers]
+        weighted, kl = tf.unstack(sum(parts, tf.zeros(2, total.dtype)))
+        kl, penalties = kl / networks, penalties + weighted
         for metric, value in zip(self._trackers, (-nll - kl, nll, kl), strict=True):
             metric.update_state(value, sample_weight=items)
-        penalties += _total(
-            [layer._penalty.weighted(part) for layer, part in zip(layers, kls, strict=True)]
-        )
         loss = (_weighted_by_share(nll, rows) + penalties / networks) / replicas
         # The value is the networks' mean, and each gets the gradient of its own loss.
         return loss if networks == 1 else _with_gradient_times(loss, networks)
@@ -148,11 +148,30 @@ class ElboModel(Wrapper, DistributedModel):
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
     ) -> dict[str, tf.Tensor]:
         means = [point_prediction(*pair) for pair in self._with_losses(y_pred)]
+        pooled = functools.partial(keras.ops.mean, axis=-1)
+        sample_weight = self._map_weights(sample_weight, y_pred, lambda shared: shared, pooled)
         y_pred = keras.tree.pack_sequence_as(y_pred, means)
         return super().compute_metrics(x, y, y_pred, sample_weight)
 
     def _repeat(self, tensor: Any) -> tf.Tensor | None:
         return None if tensor is None else tf.repeat(tensor, self._passes, axis=0)
+
+    def _for_passes(self, weights: tf.Tensor) -> tf.Tensor:
+        """Takes (rows, ..., networks) to (rows · passes, ...)."""
+        return folded(tf.repeat(keras.ops.moveaxis(weights, -1, 1), self.num_samples, axis=1))
+
+    def _map_weights(self, sample_weight: Any, y_pred: Any, if_shared: Any, if_own: Any) -> Any:
+        """Maps each array of sample weights, by whether its last axis runs over the networks."""
+        rank = max(2, *(len(draws.shape) - 1 for draws in keras.tree.flatten(y_pred)))
+
+        def apply(weights: Any) -> Any:
+            # A loss sums over an output's last axis, so shared weights lack it or have it as 1.
+            is_own = weights is not None and len(weights.shape) == rank
+            if is_own and weights.shape[-1] == len(self._networks) > 1:
+                return if_own(keras.ops.cast(weights, keras.config.floatx()))
+            return if_shared(weights)
+
+        return keras.tree.map_structure(apply, sample_weight)
 
     def _with_losses(self, y_pred: Any) -> list[tuple[tf.Tensor, Any]]:
         """Pairs each output with its loss, or with None where losses span nested outputs."""

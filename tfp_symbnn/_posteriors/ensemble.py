@@ -27,6 +27,10 @@ class Ensemble(ElboModel, Posterior):
     logged `elbo`, `nll` and `kl` are means over the members, and metrics see the mean output. Each
     member gets the gradient that it would get alone, unless `global_clipnorm` ties them together.
 
+    Each member may have its own `kl_weight`, which `set_kl` changes, and its own `sample_weight`:
+    give that a last axis with an entry for each member, as (rows, members), or for sequences
+    (rows, steps, members). Weighted metrics see the mean of those weights.
+
     Args:
         members: Models with the same inputs and outputs, each with a seed of its own. They may
             differ inside, and those without Bayesian layers make an ordinary deep ensemble. To

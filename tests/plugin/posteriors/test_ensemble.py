@@ -10,9 +10,11 @@ from tfp_symbnn import (
     GaussianNLL,
     MonteCarlo,
     PosteriorLogger,
+    PosteriorMean,
     mlp,
     predict,
     report,
+    set_kl,
 )
 
 
@@ -42,6 +44,36 @@ def test_each_member_trains_as_it_would_alone(normal):
         for ours, theirs in zip(own.get_weights(), single.model.get_weights(), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-5)
     assert ensemble(x).shape == (8, 4, 2)
+
+
+@pytest.mark.parametrize("steps", [(), (2,)])
+def test_members_have_their_own_kl_weights_and_sample_weights(steps, normal, rng):
+    x, y, weights = normal(8, *steps, 3), normal(8, *steps, 2), rng.uniform(0, 2, (8, *steps, 2))
+
+    def trained(model, weights):
+        model.fit(x, y, sample_weight=weights, epochs=2, shuffle=False, verbose=0)
+        return model.evaluate(x, y, sample_weight=weights, verbose=0, return_dict=True)
+
+    def compiled(model):
+        model.compile(keras.optimizers.SGD(0.05), GaussianNLL(1.0), weighted_metrics=["mae"])
+        return model
+
+    def network(seed, **options):
+        return MonteCarlo(member(seed, initial_stddev=1e-7, **options), 3)
+
+    ensemble = compiled(Ensemble([network(0), network(1)]))
+    set_kl(ensemble.members[1], weight=0.1)
+    together, each = trained(ensemble, weights), []
+    for number, kl_weight in enumerate([1.0, 0.1]):
+        alone = compiled(network(number, kl_weight=kl_weight))
+        each.append(trained(alone, weights[..., number]))
+        pairs = zip(ensemble.members[number].get_weights(), alone.model.get_weights(), strict=True)
+        for ours, theirs in pairs:
+            np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    for name in ("loss", "elbo", "nll", "kl"):
+        assert together[name] == pytest.approx(np.mean([logs[name] for logs in each]), rel=1e-4)
+    errors = abs(np.mean([PosteriorMean(own)(x) for own in ensemble.members], 0) - y).mean(-1)
+    assert together["mae"] == pytest.approx(np.average(errors, weights=weights.mean(-1)), rel=1e-4)
 
 
 def test_members_reach_the_best_mean_field_fit_of_linear_regression(regression):

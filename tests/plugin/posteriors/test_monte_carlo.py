@@ -10,8 +10,10 @@ from tfp_symbnn import (
     LearnedNoise,
     MonteCarlo,
     PosteriorMean,
+    make_bayesian,
     mlp,
     predict,
+    set_kl,
 )
 
 ROWS = 12
@@ -41,6 +43,35 @@ def test_loss_is_the_weighted_elbo_at_any_batch_size_and_draws(samples, batch_si
     kl = exact_kl(network.layers[0]) / ROWS
     expected = {"nll": nll, "kl": kl, "elbo": -nll - kl, "loss": nll + 0.25 * kl}
     assert logs == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_set_kl_reaches_a_compiled_step_and_leaves_the_elbo_untempered(jit_compile, normal):
+    x, y, network = normal(ROWS, 3), normal(ROWS, 2), linear()
+    model, kl = MonteCarlo(network, 2), exact_kl(network.layers[0])
+    model.compile(keras.optimizers.SGD(0.0), GaussianNLL(1.0), jit_compile=jit_compile)
+    nll = model.train_on_batch(x, y, return_dict=True)["nll"]
+    set_kl(model, weight=0.25, num_data=50)
+    logs = {name: values[0] for name, values in model.fit(x, y, verbose=0).history.items()}
+    expected = {"nll": nll, "kl": kl / 50, "elbo": -nll - kl / 50, "loss": nll + 0.25 * kl / 50}
+    assert logs == pytest.approx(expected, rel=1e-4)
+    network.layers[0].kl_weight = 2.0
+    assert float(sum(network.losses)) == pytest.approx(2 * kl / 50, rel=1e-4)
+
+
+def test_what_set_kl_sets_is_saved(tmp_path):
+    inputs = keras.Input([2, 3])
+    attended = keras.layers.MultiHeadAttention(1, 2)(inputs, inputs)
+    model = make_bayesian(keras.Model(inputs, keras.layers.Dense(1)(attended)), num_data=5)
+    before = float(sum(model.losses))
+    set_kl(model, weight=0.5, num_data=20)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert float(sum(loaded.losses)) == pytest.approx(before / 8)
+    with pytest.raises(ValueError, match="`weight` must be"):
+        set_kl(model, weight=-1)
+    with pytest.raises(ValueError, match="a built model with Bayesian layers"):
+        set_kl(BayesianDense(1, num_data=1), weight=1)
 
 
 def test_loss_averages_log_likelihoods_over_draws(normal):
