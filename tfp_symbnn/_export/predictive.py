@@ -49,7 +49,7 @@ class Predictive(Wrapper):
         posterior: keras.Layer,
         *,
         likelihood: Any = None,
-        num_samples: int = 32,
+        num_samples: int = 100,
         level: float | None = 0.95,
         seed: int | None = 0,
         **kwargs: Any,

@@ -31,9 +31,14 @@ def attached_draws(mean: tf.Tensor) -> tuple[tf.Tensor, Any] | None:
     return getattr(mean, _DRAWS, None)
 
 
+def at_least_single(draws: tf.Tensor) -> tf.Tensor:
+    """Raises half precision to single."""
+    return draws if draws.dtype.size >= 4 else tf.cast(draws, tf.float32)
+
+
 def with_target_axis(draws: tf.Tensor) -> tf.Tensor:
     """Gives draws of one number for each row a last axis, and at least single precision."""
-    draws = draws if draws.dtype.size >= 4 else tf.cast(draws, tf.float32)
+    draws = at_least_single(draws)
     return draws[..., None] if len(draws.shape) == 2 else draws
 
 

@@ -70,9 +70,10 @@ class Ensemble(ElboModel, Posterior):
         self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
     ) -> list[tf.Tensor]:
         each = math.ceil(count / len(self.members))
+        probes = [own._replace(is_joint=probe.is_joint) for own in probe.details]
         draws = [
             MeanFieldPosterior(member)._draw_outputs(inputs, own, each, random.offspring(seed, i))
-            for i, (member, own) in enumerate(zip(self.members, probe.details, strict=True))
+            for i, (member, own) in enumerate(zip(self.members, probes, strict=True))
         ]
         # The members take turns, so that their shares differ by one draw at most.
         turns = [tf.stack(output, axis=1) for output in zip(*draws, strict=True)]

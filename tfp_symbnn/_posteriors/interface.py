@@ -20,12 +20,14 @@ class Probe(NamedTuple):
         widest: The most numbers that a row is known to take at any point of a pass.
         is_opaque: Whether some large layer's activations were not measured.
         details: Whatever else the posterior wants handed back.
+        is_joint: Set by a caller who needs each draw to be one function over all rows and batches.
     """
 
     outputs: Any
     widest: int
     is_opaque: bool
     details: Any = None
+    is_joint: bool = False
 
 
 class Posterior:
@@ -43,8 +45,8 @@ class Posterior:
     ) -> list[tf.Tensor]:
         """Returns each of the flattened outputs with the shape (count, rows, ...).
 
-        A row's draws depend on the int32 scalar `seed` and on that row alone. The draws of two rows
-        need not be jointly those of one network.
+        A row's draws depend on the int32 scalar `seed` and on that row alone. Unless
+        `probe.is_joint`, the draws of two rows need not be jointly those of one network.
 
         With a `seed` that is not symbolic, the noise is drawn while tracing. The graph then holds
         no random operation and no loop over draws, so that any format can take it.

@@ -51,7 +51,10 @@ class MeanFieldPosterior(Posterior):
     def _draw_outputs(
         self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
     ) -> list[tf.Tensor]:
-        return _draw_outputs(self._model, inputs, probe.details, count, seed)
+        first = probe.details
+        if first is not None and probe.is_joint:
+            first = first._replace(is_direct=False)
+        return _draw_outputs(self._model, inputs, first, count, seed)
 
     def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
         draws = {

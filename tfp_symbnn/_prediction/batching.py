@@ -1,5 +1,6 @@
 """Runs any posterior over any number of rows in bounded memory, keeping only summaries."""
 
+import functools
 import math
 import warnings
 import weakref
@@ -16,7 +17,7 @@ from tfp_symbnn._backend.keras_internals import padding_mask
 from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows, targets_for
 from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.likelihoods import shaped_like
-from tfp_symbnn._objective.point_prediction import with_target_axis
+from tfp_symbnn._objective.point_prediction import at_least_single, with_target_axis
 from tfp_symbnn._posteriors.interface import Probe
 from tfp_symbnn._posteriors.mean_field import as_posterior, warn_if_certain
 from tfp_symbnn._prediction.calibrated import calibrations_of, draws_for
@@ -36,11 +37,13 @@ class Job(NamedTuple):
         options: Whatever else decides the graph.
         is_calibration: If so, an output with padding or an `ignore_class` gets the field "mask",
             and a model with point weights is no surprise.
+        keeps_draws: If so, each output gets the field "draws", of which each is one function.
     """
 
     summariser: Callable[..., Summarise]
     options: tuple[Any, ...] = ()
     is_calibration: bool = False
+    keeps_draws: bool = False
 
 
 class Results(NamedTuple):
@@ -136,14 +139,19 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
         for pair in zip(losses, calibrations_of(model, len(losses)), strict=True)
     ]
 
-    any_seed = tf.constant(0)
+    any_seed, is_conformal = tf.constant(0), calibrations_of(model, 1)[0].scores is not None
 
     @own_graph
     def summarise(inputs: Any, targets: list[Any], seed: tf.Tensor, _: str) -> list[Summary]:
         # The last argument names the targets' shapes, which a shared graph would forget.
         posterior = as_posterior(weak_model())
-        outputs = posterior._draw_outputs(inputs, probe, num_samples, seed)
-        summaries = apply_each(summarisers, outputs, targets)
+        draw = functools.partial(posterior._draw_outputs, inputs, count=num_samples, seed=seed)
+        outputs = draw(probe._replace(is_joint=job.keeps_draws))
+        # A conformal guarantee holds for the very draws that scored the held-out rows.
+        scored = draw(probe) if job.keeps_draws and is_conformal else outputs
+        summaries = apply_each(summarisers, scored, targets)
+        for summary, draws in zip(summaries, outputs, strict=True) if job.keeps_draws else ():
+            summary["draws"] = keras.ops.swapaxes(at_least_single(draws), 0, 1)
         if job.is_calibration:  # Of this pass only the masks are kept; the rest is pruned.
             outputs = keras.tree.flatten(posterior._call_draw(inputs, any_seed))
             for summary, mask in zip(
@@ -173,7 +181,7 @@ def apply_each(
     for summariser, draws, y in zip(summarisers, outputs, targets, strict=True):
         summary = summariser(with_target_axis(draws), y)
         if len(draws.shape) == 2:
-            summary = {k: v[..., 0] if k == "draws" else v[:, 0] for k, v in summary.items()}
+            summary = {k: v[:, 0] for k, v in summary.items()}
         summaries.append(summary)
     return summaries
 

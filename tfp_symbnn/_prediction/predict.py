@@ -5,7 +5,6 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from symbnn_core import checks
 from tfp_symbnn._posteriors.interface import check_posterior
@@ -79,26 +78,19 @@ def predict(
         batch_size: Most rows in a batch. The default suits the model and `num_samples`.
         level: Probability that the interval holds.
         seed: Seed of the draws, or None for fresh ones.
-        return_draws: Whether to keep every draw's outputs, which takes memory in proportion. Two
-            rows' draws need not come from the same function; `draw` gives those.
+        return_draws: Whether to keep every draw's outputs, which takes memory in proportion. Each
+            draw is then one function over all the rows, and the other fields summarise these draws.
 
     Returns:
         A `Prediction`, or for several outputs a list or dictionary of them.
     """
     check_posterior("model", model)
-    options = checks.fraction("level", level), checks.boolean("return_draws", return_draws)
-    job = batching.Job(_summariser, options)
+    keeps_draws = checks.boolean("return_draws", return_draws)
+    job = batching.Job(_summariser, (checks.fraction("level", level),), keeps_draws=keeps_draws)
     results = batching.run(job, model, x, y, likelihood, num_samples, batch_size, seed)
     predictions = [Prediction(**fields) for fields in results.fields]
     return keras.tree.pack_sequence_as(results.structure, predictions)
 
 
-def _summariser(
-    loss: Any, calibration: summaries.Calibration, level: float, return_draws: bool
-) -> summaries.Summarise:
-    summarise = summaries.summariser(loss, level, calibration)
-
-    def with_draws(draws: tf.Tensor, y: tf.Tensor | None) -> summaries.Summary:
-        return summarise(draws, y) | {"draws": keras.ops.swapaxes(draws, 0, 1)}
-
-    return with_draws if return_draws else summarise
+def _summariser(loss: Any, calibration: summaries.Calibration, level: float) -> summaries.Summarise:
+    return summaries.summariser(loss, level, calibration)

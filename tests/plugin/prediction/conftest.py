@@ -7,7 +7,7 @@ from tfp_symbnn import BayesianDense, Likelihood, mlp
 
 @pytest.fixture
 def network(scramble):
-    return scramble(mlp([3, 5, 5, 4], num_data=10, activation="tanh", seed=0))
+    return scramble(mlp([3, 5, 5, 4], num_data=10, activation="tanh", scheme="heavy", seed=0))
 
 
 @pytest.fixture

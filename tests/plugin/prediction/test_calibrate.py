@@ -15,7 +15,9 @@ def labels_of(logits, rng):
 
 
 def test_the_temperature_maximises_the_mixtures_likelihood(linear, normal, rng):
-    model, x = linear(4 * np.eye(3), 0.5), normal(3000, 3)
+    # On sequences, `return_draws` gives the very draws that a call without it summarises.
+    layer, x = linear(4 * np.eye(3), 0.5).layers[0], normal(1500, 2, 3)
+    model = keras.Sequential([keras.Input([2, 3]), layer])
     y, options = labels_of(x, rng), {"likelihood": LOGITS, "num_samples": 4}
     draws = sb.predict(model, x, return_draws=True, **options).draws
 
@@ -23,7 +25,8 @@ def test_the_temperature_maximises_the_mixtures_likelihood(linear, normal, rng):
         return special.softmax(draws / temperature, -1).mean(1)
 
     best = optimize.minimize_scalar(
-        lambda t: -np.log(probabilities(t)[range(3000), y]).sum(), bounds=(1, 9)
+        lambda t: -np.log(np.take_along_axis(probabilities(t), y[..., None], -1)).sum(),
+        bounds=(1, 9),
     )
     calibrated = sb.calibrate(model, x, y, **options)
     assert calibrated.temperature == pytest.approx(best.x, rel=0.01)

@@ -10,10 +10,12 @@ from scipy import special, stats
 
 from tfp_symbnn import (
     BayesianDense,
+    Ensemble,
     GaussianNLL,
     Likelihood,
     MonteCarlo,
     PosteriorMean,
+    calibrate,
     mlp,
     predict,
 )
@@ -141,6 +143,27 @@ def test_result_depends_on_the_seed_and_not_on_the_batches(network, normal):
     ):
         np.testing.assert_allclose([same.mean, same.upper], [whole.mean, whole.upper], atol=1e-4)
     assert (predict(model, x, num_samples=12, seed=6).mean != whole.mean).all()
+
+
+@pytest.mark.parametrize("kind", ["mean-field", "ensemble", "conformal"])
+def test_each_returned_draw_is_one_function_across_batches(kind, normal):
+    """For f = w · x, these rows correlate 1, −1 and 0 with the first, and the last is a sum."""
+    x = np.float32([[1, 0], [2, 0], [-1, 0], [0, 1], [1, 1]])
+    options = {"use_bias": False, "kernel_initializer": "zeros", "initial_stddev": 1.0}
+    model, other = (BayesianDense(1, num_data=1, **options) for _ in range(2))
+    options = {"likelihood": GaussianNLL(1.0), "num_samples": 400}
+    if kind == "ensemble":
+        model = Ensemble([model, other])
+    elif kind == "conformal":
+        model = calibrate(model, normal(30, 2), normal(30), method="conformal", **options)
+    p = predict(model, x, batch_size=2, return_draws=True, **options)
+    draws = p.draws[..., 0]
+    np.testing.assert_allclose(np.corrcoef(draws)[0, 1:4], [1, -1, 0], atol=0.15)
+    np.testing.assert_allclose(draws[4], draws[0] + draws[3], atol=1e-5)
+    if kind == "conformal":
+        np.testing.assert_allclose(p.upper, predict(model, x).upper, atol=1e-5)
+    else:
+        np.testing.assert_allclose(p.epistemic[:, 0], draws.var(1), rtol=1e-4)
 
 
 def test_prediction_follows_the_weights(network, normal, scramble):

@@ -106,6 +106,12 @@ def test_every_posterior_calibrates_reloads_and_exports(
             assert_same(run(x[:rows]), {"": expected}, rows)
 
 
+def test_it_agrees_with_predict_by_default(linear, normal):
+    model, x, likelihood = linear(normal(3, 2), 0.5), normal(4, 3), sb.GaussianNLL(0.1)
+    expected = sb.predict(model, x, likelihood=likelihood)
+    assert_same(sb.Predictive(model, likelihood=likelihood)(x), {"": expected})
+
+
 def test_counts_follow_the_weights_reload_and_serve(network, normal, scramble, tmp_path):
     x, options = normal(5, 3), {"likelihood": sb.NegativeBinomialNLL("predicted"), "num_samples": 2}
     model = sb.Predictive(network, **options)
