@@ -88,7 +88,9 @@ def symbnn(work: Workload, **options: Any) -> Runners:
 
     from tfp_symbnn import MonteCarlo, mlp, predict
 
-    model = MonteCarlo(mlp(work.sizes, num_data=NUM_DATA, activation=work.activation), work.draws)
+    model = MonteCarlo(
+        mlp(work.sizes, num_data=NUM_DATA, activation=work.activation, scheme="heavy"), work.draws
+    )
     x, _ = work.batch()
     train = _fitter(keras, model, keras_loss(work), work, **options)
     return train, _timed(lambda: predict(model, x, num_samples=PREDICTION_DRAWS))

@@ -69,8 +69,12 @@ def main() -> None:
         models = {"Point weights": point}
         for name, source, options in [
             ("Bayesian, no masks", point_network(), {"scheme": "none"}),
-            ("Bayesian, heavy masks, pruned", point_network(), {"fixed": "zero"}),
-            ("`make_bayesian` of the trained network", point, {}),
+            (
+                "Bayesian, heavy masks, pruned",
+                point_network(),
+                {"scheme": "heavy", "fixed": "zero"},
+            ),
+            ("`make_bayesian` of the trained network, heavy masks", point, {"scheme": "heavy"}),
         ]:
             bayesian = MonteCarlo(make_bayesian(source, num_data=len(x), **options), 1)
             models[name] = train(bayesian, x, y, KLWarmup(STEPS // 2))

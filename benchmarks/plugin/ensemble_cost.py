@@ -18,7 +18,9 @@ def main() -> None:
     print("| Network | Batch | One member, CPU ms a step | Four ÷ one |\n|---|--:|--:|--:|")
     for sizes, batch, steps in CASES:
         x, y = (np.random.rand(batch * steps, sizes[end]).astype("float32") for end in (0, -1))
-        members = [mlp(sizes, num_data=len(x), activation="tanh", seed=s) for s in range(5)]
+        members = [
+            mlp(sizes, num_data=len(x), activation="tanh", scheme="heavy", seed=s) for s in range(5)
+        ]
         models = MonteCarlo(members[0], 1), Ensemble(members[1:])
         for model in models:
             model.compile(keras.optimizers.Adam(), GaussianNLL(1.0))

@@ -83,7 +83,7 @@ def network(problem: Problem, scheme: str, seed: int) -> MLP:
     """Returns `mlp` with its defaults, ±c with a learned c, or a candidate built likewise."""
     options = {"num_data": problem.rows, "activation": "tanh", "seed": seed}
     if scheme == "heavy_held":  # Added on seeing that a learned c can fall to 0.
-        return sb.mlp(problem.sizes, scale=1.0, learn_scale=False, **options)
+        return sb.mlp(problem.sizes, scheme="heavy", scale=1.0, learn_scale=False, **options)
     if scheme not in CANDIDATES:
         return sb.mlp(problem.sizes, scheme=scheme, **options)
     inputs, width, _ = problem.sizes

@@ -11,7 +11,6 @@ that made the data. Panels are kept in results/picture.json under their settings
 import dataclasses
 import json
 import time
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -108,7 +107,6 @@ def exact_band() -> np.ndarray:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore", sb.SymmetryWarning)
     figure = Figure(figsize=(10, 5.6), layout="constrained")
     axes_of = figure.subplots(2, 2, sharex=True, sharey=True).flat
     for axes, title in zip(axes_of, PANELS, strict=True):

@@ -33,7 +33,13 @@ def trainer(strategy: Any, work: contenders.Workload) -> Callable[[int, int], fl
     from tfp_symbnn import MonteCarlo, mlp
 
     with strategy.scope():
-        network = mlp(work.sizes, num_data=contenders.NUM_DATA, activation=work.activation, seed=0)
+        network = mlp(
+            work.sizes,
+            num_data=contenders.NUM_DATA,
+            activation=work.activation,
+            scheme="heavy",
+            seed=0,
+        )
         model = MonteCarlo(network, work.draws)
         model.compile("adam", contenders.keras_loss(work))
 

@@ -27,7 +27,9 @@ def train(strategy, folder):
     """With σ near 0 the objective is the same whatever the draws, so runs can be compared."""
     with strategy.scope():
         options = {"prior": EmpiricalBayes(), "initial_stddev": 1e-7, "seed": 0}
-        model = MonteCarlo(mlp([3, 4, 2], num_data=ROWS, activation="tanh", **options), 2)
+        model = MonteCarlo(
+            mlp([3, 4, 2], num_data=ROWS, activation="tanh", scheme="heavy", **options), 2
+        )
         model.compile(keras.optimizers.SGD(0.05), GaussianNLL(1.0), steps_per_execution=2)
     callbacks = [KLWarmup(3), PosteriorLogger(folder)]
     history = model.fit(

@@ -28,7 +28,7 @@ np.savez(sys.argv[2], mean=mean, elbo=elbo, steps=model.optimizer.iterations.num
 
 def test_a_new_process_reloads_in_safe_mode_and_resumes(normal, tmp_path):
     x = normal(32, 3)
-    model = MonteCarlo(mlp([3, 4, 2], num_data=32, activation="tanh"), 2)
+    model = MonteCarlo(mlp([3, 4, 2], num_data=32, activation="tanh", scheme="heavy"), 2)
     model.compile(keras.optimizers.Adam(0.03), GaussianNLL(0.5))
     elbo = model.fit(x, x[:, :2], batch_size=8, epochs=2, verbose=0).history["elbo"]
     paths = tmp_path / "model.keras", tmp_path / "arrays.npz"
@@ -97,7 +97,10 @@ def test_a_later_format_is_refused(tmp_path):
 
 
 def test_pickle(normal):
-    model, x = PosteriorMean(mlp([3, 4, 2], num_data=1, activation="tanh")), normal(2, 3)
+    model, x = (
+        PosteriorMean(mlp([3, 4, 2], num_data=1, activation="tanh", scheme="heavy")),
+        normal(2, 3),
+    )
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(x), model(x))
 
 

@@ -15,6 +15,8 @@ from tfp_symbnn._serialization import register, unversioned, versioned
 from tfp_symbnn._symmetry.counting import warn_if_symmetric
 from tfp_symbnn._symmetry.masks import build_masks, check_sizes
 
+_NARROWEST_TO_MASK = 50  # The width in the Energy experiment.
+
 
 @register
 class MLP(keras.Model):
@@ -70,7 +72,7 @@ def mlp(
     *,
     num_data: int,
     activation: Any,
-    scheme: str = "heavy",
+    scheme: str | None = None,
     fixed: str | keras.Model = "signs",
     scale: float | None = None,
     learn_scale: bool = True,
@@ -84,14 +86,16 @@ def mlp(
     estimator: str = "weights",
     name: str | None = None,
 ) -> keras.Model:
-    """Returns a built model of `BayesianDense` layers with symmetry-breaking masks.
+    """Returns a built model of `BayesianDense` layers, with any symmetry-breaking masks.
 
     Args:
         sizes: Widths from input to output.
         num_data: Size of the training set.
         activation: Activation of the hidden layers.
-        scheme: Which entries are fixed. See `symmetry_masks`. Prefer "none" for `mcmc`, and with
-            only one hidden layer: docs/masks.md has the measurements.
+        scheme: Which entries are fixed. See `symmetry_masks`. The default is "heavy" for two or
+            more hidden layers of at least 50 units, where masks were measured to help, or when
+            `fixed`, `scale` or `learn_scale` asks for masks; and else "none". Prefer "none" for
+            `mcmc`.
         fixed: Their values. "signs" is ±c, with signs drawn once and one c for the whole network.
             "zero" prunes them. A trained model with kernels of the same shapes lends its values.
         scale: c, or its starting value. The default is 1 / √(widest input of a kernel), the size
@@ -108,9 +112,13 @@ def mlp(
         name: Name of the model.
 
     Warns:
-        SymmetryWarning: Some hidden neurons stay interchangeable.
+        SymmetryWarning: The masks that were asked for leave neurons interchangeable.
     """
     sizes = check_sizes(sizes)
+    is_asked = scheme is not None or fixed != "signs" or scale is not None or not learn_scale
+    if scheme is None:
+        is_wide_and_deep = len(sizes) > 3 and min(sizes[1:-1]) >= _NARROWEST_TO_MASK
+        scheme = "heavy" if is_asked or is_wide_and_deep else "none"
     scale = max(sizes[:-1]) ** -0.5 if scale is None else checks.positive("scale", scale)
     checks.boolean("learn_scale", learn_scale)
     if dropout:
@@ -142,7 +150,8 @@ def mlp(
         )
         if is_hidden and dropout:
             layers.append(keras.layers.Dropout(dropout, seed=next(seeds)))
-    warn_if_symmetric(list(zip(masks, values, strict=True)), scheme, stacklevel=2)
+    if is_asked:
+        warn_if_symmetric(list(zip(masks, values, strict=True)), scheme, stacklevel=2)
     return MLP(layers, sizes[0], scale if has_scale and learn_scale else None, name=name)
 
 

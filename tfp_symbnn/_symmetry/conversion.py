@@ -25,7 +25,7 @@ def make_bayesian(
     *,
     num_data: int,
     layers: Iterable[str | keras.Layer] | None = None,
-    scheme: str = "heavy",
+    scheme: str | None = None,
     fixed: str = "trained",
     prior: float | Prior = 1.0,
     kl_weight: float = 1.0,
@@ -46,7 +46,7 @@ def make_bayesian(
         layers: The layers to convert, or their names. The default is every trainable one that is
             eligible: grouped, channels-first, stateful and quantised layers are not.
         scheme: Which entries are fixed, along each chain of converted dense and convolution
-            layers. See `symmetry_masks`.
+            layers. See `symmetry_masks`. The default is "none", or "heavy" with `fixed="zero"`.
         fixed: "trained" keeps the fixed entries' trained values, so that `PosteriorMean` of the
             copy starts equal to the original. "zero" prunes them.
         prior: As in `BayesianDense`.
@@ -55,14 +55,14 @@ def make_bayesian(
         initial_stddev: As in `BayesianDense`.
 
     Warns:
-        SymmetryWarning: Neurons stay interchangeable, or a branch or a shared layer voids the
-            guarantee that they do not.
+        SymmetryWarning: Masks leave neurons interchangeable, or a branch or a shared layer voids
+            the guarantee that they do not.
         UserWarning: `layers` is not given, and a matrix of weights stays deterministic.
     """
     if not isinstance(model, keras.Sequential | keras.Function) or not model.built:
         checks.refuse("model", "a built Sequential or functional Keras model", model)
-    checks.one_of("scheme", scheme, SCHEMES)
-    checks.one_of("fixed", fixed, ("trained", "zero"))
+    usual = "heavy" if checks.one_of("fixed", fixed, ("trained", "zero")) == "zero" else "none"
+    scheme = checks.one_of("scheme", usual if scheme is None else scheme, SCHEMES)
     chosen = _choose(model, layers)
     runs = [run for chain in find_chains(model) for run in chain.runs(lambda x: id(x) in chosen)]
     seeds = iter(random.spawn_seeds(checks.optional_seed(seed), len(runs) + len(chosen)))
@@ -91,7 +91,8 @@ def make_bayesian(
     bayesian = _copy(model, replacements)
     for layer in noise_hiders(bayesian):
         layer.trainable = False
-    _warn_of_symmetry(bayesian, scheme)
+    if scheme != "none":
+        _warn_of_symmetry(bayesian, scheme)
     if layers is None:
         _warn_of_point_weights(bayesian)
     return bayesian

@@ -10,7 +10,7 @@ FixedEntries = tuple[np.ndarray, np.ndarray]
 
 
 class SymmetryWarning(UserWarning):
-    """Hidden neurons are still interchangeable, or nothing guarantees that they are not."""
+    """Masks were asked for, and leave neurons interchangeable or cannot guarantee otherwise."""
 
 
 def interchangeable_neurons(kernels: Sequence[FixedEntries]) -> list[int]:
@@ -52,9 +52,8 @@ def interchangeable_neurons(kernels: Sequence[FixedEntries]) -> list[int]:
 
 
 def warn_if_symmetric(kernels: Sequence[FixedEntries], scheme: str, stacklevel: int) -> None:
-    """Issues a `SymmetryWarning`, with a remedy, if a chain keeps interchangeable neurons."""
-    counts = interchangeable_neurons(kernels)
-    if not any(counts):
+    """Issues a `SymmetryWarning`, with a remedy, if masks leave interchangeable neurons."""
+    if scheme == "none" or not any(counts := interchangeable_neurons(kernels)):
         return
     sizes = [kernels[0][0].shape[-2], *(mask.shape[-1] for mask, _ in kernels)]
     findings, remedies = [], [] if scheme == "heavy" else ['use scheme="heavy"']

@@ -119,7 +119,9 @@ def test_plain_fit_learns_a_classifier(build, mode, normal):
 def test_dtype_policies(policy, normal):
     keras.config.set_dtype_policy(policy)
     try:
-        network = mlp([3, 4, 4, 1], num_data=64, activation="tanh", estimator="local")
+        network = mlp(
+            [3, 4, 4, 1], num_data=64, activation="tanh", scheme="heavy", estimator="local"
+        )
         model = MonteCarlo(network, 2)
         model.compile(keras.optimizers.Adam(0.03), GaussianNLL(0.5))
         x = normal(64, 3)

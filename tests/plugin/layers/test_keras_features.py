@@ -10,7 +10,7 @@ from tfp_symbnn import BayesianDense, GaussianNLL, MonteCarlo, PosteriorMean, ml
 
 
 def regressor(rate=0.01):
-    model = MonteCarlo(mlp([3, 4, 2], num_data=16, activation="tanh"), 2)
+    model = MonteCarlo(mlp([3, 4, 2], num_data=16, activation="tanh", scheme="heavy"), 2)
     model.compile(keras.optimizers.Adam(rate), GaussianNLL(0.5))
     return model
 

@@ -22,7 +22,7 @@ def read_events(folder, tag):
 
 
 def test_tensorboard_event_files_hold_the_elbo_and_the_posterior(normal, tmp_path):
-    network = mlp([3, 4, 2], num_data=32, activation="tanh", prior=EmpiricalBayes())
+    network = mlp([3, 4, 2], num_data=32, activation="tanh", scheme="heavy", prior=EmpiricalBayes())
     model = MonteCarlo(network, 2)
     model.compile(keras.optimizers.Adam(0.01), GaussianNLL(0.5))
     callbacks = [keras.callbacks.TensorBoard(tmp_path), PosteriorLogger(tmp_path)]

@@ -18,8 +18,8 @@ from tfp_symbnn import (
 )
 
 
-def member(seed, **options):
-    return mlp([3, 4, 2], num_data=8, activation="tanh", seed=seed, **options)
+def member(seed, scheme="heavy", **options):
+    return mlp([3, 4, 2], num_data=8, activation="tanh", scheme=scheme, seed=seed, **options)
 
 
 def linear(seed, **options):

@@ -250,7 +250,10 @@ def test_logistic_regression_is_cooled_only_where_the_rows_leave_it_free(normal)
 
 @pytest.mark.filterwarnings("ignore::tfp_symbnn.SymmetryWarning")
 def test_fixed_entries_stay_fixed(scramble, normal):
-    model, x = scramble(mlp([3, 3, 2], num_data=9, activation="tanh", seed=0)), normal(9, 3)
+    model, x = (
+        scramble(mlp([3, 3, 2], num_data=9, activation="tanh", scheme="heavy", seed=0)),
+        normal(9, 3),
+    )
     mean = PosteriorMean(model)
     slopes = jacobian(lambda: mean(x), [w for w in model.weights if w.name.endswith("_mean")])
     assert (~slopes.any(axis=0)).sum() == 4

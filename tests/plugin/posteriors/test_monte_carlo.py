@@ -164,7 +164,9 @@ def test_learned_noise_finds_each_targets_level(normal):
 def test_input_dependent_noise_is_found(normal):
     x = normal(1000, 1)
     y = np.where(x > 0, 1.0, 0.2).astype("float32") * normal(1000, 1)
-    model = fit_noise(mlp([1, 8, 8, 2], num_data=1000, activation="tanh", seed=0), x, y)
+    model = fit_noise(
+        mlp([1, 8, 8, 2], num_data=1000, activation="tanh", scheme="heavy", seed=0), x, y
+    )
     noise = predict(model, [[-1.0], [1.0]], num_samples=16).aleatoric[:, 0] ** 0.5
     np.testing.assert_allclose(noise, [0.2, 1.0], rtol=0.25)
 

@@ -7,7 +7,10 @@ from tfp_symbnn import BayesianDense, Ensemble, draw, mlp
 
 
 def test_a_draw_is_one_differentiable_function(scramble, normal, tmp_path):
-    network, x = scramble(mlp([3, 3, 1], num_data=1, activation="tanh")), normal(5, 3)
+    network, x = (
+        scramble(mlp([3, 3, 1], num_data=1, activation="tanh", scheme="heavy")),
+        normal(5, 3),
+    )
     function = draw(network, 7)
     whole = function(x).numpy()
     np.testing.assert_allclose(function.predict(x, batch_size=2, verbose=0), whole, atol=1e-6)

@@ -9,8 +9,6 @@ from sklearn.datasets import load_digits
 
 from tfp_symbnn import BayesianDense, GaussianNLL, MonteCarlo, make_bayesian, predict
 
-pytestmark = pytest.mark.filterwarnings("ignore::tfp_symbnn.SymmetryWarning")
-
 
 def test_a_converted_digits_classifier_stays_accurate_when_tuned():
     x, y = load_digits(return_X_y=True)

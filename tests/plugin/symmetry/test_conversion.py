@@ -42,7 +42,7 @@ def trained(normal):
 
 def test_copy_starts_equal_trains_and_leaves_the_original_untouched(trained, normal):
     x, weights, config = normal(32, 4), trained.get_weights(), trained.get_config()
-    bayesian = make_bayesian(trained, num_data=32)
+    bayesian = make_bayesian(trained, num_data=32, scheme="heavy")
     np.testing.assert_allclose(PosteriorMean(bayesian)(x), trained(x), atol=1e-5)
     counts = [mask.sum() for mask in symmetry_masks([4, 6, 6, 2])]
     assert [(row.name, row.fixed, row.interchangeable) for row in report(bayesian)[:3]] == list(
@@ -58,21 +58,23 @@ def test_copy_starts_equal_trains_and_leaves_the_original_untouched(trained, nor
 
 
 def test_chosen_frozen_and_pruned_layers(trained):
-    few = make_bayesian(trained, num_data=1, layers=["last"])
+    few = make_bayesian(trained, num_data=1, scheme="heavy", layers=["last"])
     assert [(row.prior_variance, row.fixed) for row in report(few)[:3]] == [
         (None, 0),
         (None, 0),
         (1, 0),
     ]
-    with pytest.warns(SymmetryWarning, match="6-6-2"):
-        make_bayesian(trained, num_data=1, layers=["second", "last"], scheme="none")
+    for options in ({}, {"scheme": "none"}):  # With no mask and no warning.
+        assert not any(
+            row.fixed for row in report(make_bayesian(trained, num_data=1, **options))[:3]
+        )
     pruned = make_bayesian(trained, num_data=1, layers=["second", "last"], fixed="zero")
     expected = np.where(symmetry_masks([6, 6, 2])[1], 0, trained.get_layer("last").kernel)
     np.testing.assert_array_equal(pruned.get_layer("last").posterior().kernel_mean, expected)
 
     trained.layers[-2].trainable = False
     with pytest.warns(UserWarning, match=r"weights of 'second' \(it is frozen\)\. "):
-        rows = report(make_bayesian(trained, num_data=1, prior=2.0))[:3]
+        rows = report(make_bayesian(trained, num_data=1, scheme="heavy", prior=2.0))[:3]
     assert [(row.prior_variance, row.interchangeable) for row in rows] == [
         (4, 0),
         (None, 0),
@@ -80,7 +82,7 @@ def test_chosen_frozen_and_pruned_layers(trained):
     ]
 
     with pytest.raises(ValueError, match=r"`layers` must be among .*layers='nope'"):
-        make_bayesian(trained, num_data=1, layers=["nope"])
+        make_bayesian(trained, num_data=1, scheme="heavy", layers=["nope"])
 
 
 def test_branches_and_shared_layers_void_the_guarantee(normal, scramble):
@@ -94,7 +96,8 @@ def test_branches_and_shared_layers_void_the_guarantee(normal, scramble):
     with pytest.warns(
         SymmetryWarning, match="'shared' .*shared.*'trunk' .*branches.*'block' .*Add"
     ):
-        bayesian = make_bayesian(point, num_data=1)
+        bayesian = make_bayesian(point, num_data=1, scheme="heavy")
+    make_bayesian(point, num_data=1)  # Without masks there is no guarantee to void.
     x = {"left": normal(4, 3), "right": normal(4, 3)}
     np.testing.assert_allclose(PosteriorMean(bayesian)(x)["y"], point(x)["y"], atol=1e-5)
     left_over = {row.name: row.interchangeable for row in report(bayesian)}
@@ -103,7 +106,9 @@ def test_branches_and_shared_layers_void_the_guarantee(normal, scramble):
 
 def test_report_counts_and_prints():
     with pytest.warns(SymmetryWarning):
-        rows = report(MonteCarlo(mlp([8, 50, 1], num_data=1, activation="relu", prior=0.5), 2))
+        rows = report(
+            MonteCarlo(mlp([8, 50, 1], num_data=1, activation="relu", scheme="heavy", prior=0.5), 2)
+        )
     assert [(r.fixed, r.free, r.interchangeable, r.prior_variance) for r in rows] == [
         (28, 8 * 50 - 28 + 50, 43, 0.25),
         (0, 51, 0, 0.25),
@@ -126,7 +131,7 @@ def test_subclassed_models_are_reported_but_not_converted(normal):
     assert (row.free, row.interchangeable) == (8, None)
     assert "subclassed" in row.note
     with pytest.raises(ValueError, match="Sequential or functional"):
-        make_bayesian(model, num_data=1)
+        make_bayesian(model, num_data=1, scheme="heavy")
 
 
 def test_a_sequence_model_with_unusual_layers(rng, scramble):
@@ -142,7 +147,7 @@ def test_a_sequence_model_with_unusual_layers(rng, scramble):
     )
     x = rng.integers(7, size=(3, 5))
     expected = scramble(point)(x)
-    bayesian = make_bayesian(point, num_data=1)
+    bayesian = make_bayesian(point, num_data=1, scheme="heavy")
     np.testing.assert_allclose(PosteriorMean(bayesian)(x), expected, atol=1e-5)
     assert [(row.name, row.fixed) for row in report(bayesian)[:2]] == [("steps", 3), ("head", 1)]
     assert not set(map(id, point.weights)) & set(map(id, bayesian.weights))
@@ -162,7 +167,7 @@ def test_every_kind_converts_starts_equal_and_reloads(rng, normal, tmp_path):
     point.set_weights([0.6 * normal(*weight.shape) for weight in point.weights])
     x = rng.integers(7, size=(8, 5)) * (rng.random((8, 5)) < 0.7)
 
-    bayesian = make_bayesian(point, num_data=8, prior=EmpiricalBayes(), seed=0)
+    bayesian = make_bayesian(point, num_data=8, scheme="heavy", prior=EmpiricalBayes(), seed=0)
     np.testing.assert_allclose(PosteriorMean(bayesian)(x), point(x), atol=1e-5)
     rows = report(bayesian)
     assert sum(row.free for row in rows) == point.count_params() == bayesian.count_params() / 2
@@ -181,7 +186,7 @@ def test_every_kind_converts_starts_equal_and_reloads(rng, normal, tmp_path):
     assert predict(loaded, x, num_samples=2).epistemic.max() > 0
 
     for chosen, expected in (("both", ["forward_lstm", "backward_lstm"]), ("backward_lstm", None)):
-        few = make_bayesian(point, num_data=8, layers=[chosen])
+        few = make_bayesian(point, num_data=8, scheme="heavy", layers=[chosen])
         np.testing.assert_allclose(PosteriorMean(few)(x), point(x), atol=1e-5)
         assert [row.name for row in report(few) if not row.deterministic] == (expected or [chosen])
 
@@ -210,7 +215,7 @@ def test_what_stays_deterministic_is_reported_with_the_reason(normal):
         ]
     )
     with pytest.warns(UserWarning, match="'grouped' .*'stateful' .*'simple' .*'inner' [^']*$"):
-        rows = report(make_bayesian(point, num_data=1))
+        rows = report(make_bayesian(point, num_data=1, scheme="heavy"))
     assert [(row.name, row.fixed, row.free, row.deterministic) for row in rows] == [
         ("head", 0, 3, ""),
         ("grouped", 0, 4, "it is grouped"),

@@ -75,8 +75,24 @@ def test_warning_agrees_with_brute_force(scheme, expected, movable):
 
 def test_without_masks_every_neuron_moves(movable, pattern):
     model, warned = with_warning(mlp, [2, 3, 3, 2], num_data=1, activation="tanh", scheme="none")
-    assert warned
+    assert not warned
     assert movable([pattern(layer) for layer in model.layers]) == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "options", "has_masks", "warns"),
+    [
+        ([8, 50, 1], {}, False, False),
+        ([1, 20, 20, 1], {}, False, False),
+        ([8, 50, 50, 2], {}, True, False),
+        ([2, 200, 50, 1], {}, True, False),
+        ([2, 200, 50, 1], {"scheme": "heavy"}, True, True),
+        ([8, 50, 1], {"fixed": "zero"}, True, True),
+    ],
+)
+def test_default_masks_are_for_wide_deep_networks_and_never_warn(sizes, options, has_masks, warns):
+    model, warned = with_warning(mlp, sizes, num_data=1, activation="tanh", **options)
+    assert (any(row.fixed for row in report(model)), warned) == (has_masks, warns)
 
 
 def test_warning_depends_on_the_signs(movable, pattern):
@@ -109,7 +125,7 @@ def test_counts_agree_with_brute_force_on_arbitrary_patterns(rng, movable, patte
 
 def test_warning_counts_the_neurons_and_its_remedies_work():
     with pytest.warns(SymmetryWarning, match="43 of 50.*narrow hidden layer 1 to 8") as caught:
-        mlp([8, 50, 1], num_data=1, activation="relu")
+        mlp([8, 50, 1], num_data=1, activation="relu", scheme="heavy")
     assert caught[0].filename == __file__
     assert not with_warning(symmetry_masks, [8, 8, 1])[1]
     assert not with_warning(symmetry_masks, [8, 50, 50, 1])[1]
