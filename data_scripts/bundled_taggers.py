@@ -13,12 +13,10 @@ from pathlib import Path
 from firms import made_up_firms
 from letters import made_up_letters
 from symbnn_apps._files.files import atomic_write
-from symbnn_apps.ner import train
+from symbnn_apps.ner import Tagger, train
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
 from symbnn_apps.ner._corpora.sentences import Sentence, in_passages, passages_from_sentences
-from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.document import Document
 
 CONLL, CONLL_DEV, CONLL_TEST = (f"conll2003/eng.{part}" for part in ("train", "testa", "testb"))
@@ -83,9 +81,7 @@ def model_labelled(model: Path, sentences: Iterable[Sentence]) -> Iterator[Sente
     """Yields the sentences with a model's tags."""
     groups = list(in_passages(sentences))
     documents = (Document("", passages_from_sentences(group)) for group in groups)
-    for group, tagged in zip(
-        groups, Runner.load(model, TagSettings()).annotate(documents), strict=True
-    ):
+    for group, tagged in zip(groups, Tagger(model)._tagged(documents), strict=True):
         tags = iter(to_tags(tagged.spans, len(tagged.passage.tokens)))
         yield from (s._replace(tags=[*itertools.islice(tags, len(s.tokens))]) for s in group)
 

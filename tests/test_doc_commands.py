@@ -21,7 +21,7 @@ import pytest
 from werkzeug.serving import BaseWSGIServer
 
 from symbnn_apps._cli.program import build_parser
-from symbnn_apps.ner._model.trained import bundled_path
+from symbnn_apps.ner._model.saving import bundled_path
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,10 +12,11 @@ from symbnn_apps.ner._corpora.scoring import are_right, calibration_scores, gold
 from symbnn_apps.ner._corpora.sentences import Sentence, labels_of, respelt
 from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.scores import entity_scores
+from symbnn_apps.ner._model.judging import decode
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.trained import TaggerModel, load_model
+from symbnn_apps.ner._model.saving import load_model
+from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings
-from symbnn_apps.ner._training.dev_set import decode
 
 _CROSSNER_TYPES = {
     **dict.fromkeys(["person", "researcher", "musicalartist"], "PER"),
@@ -55,7 +56,7 @@ def score(model: TaggerModel, sentences: Sequence[Sentence], **settings) -> dict
         found += [span for span in own if span.label in labels]
         both = [
             entity_scores(runner.network, passes, spans, c)
-            for c in (model.calibration, Calibrator(), model.calibration._replace(caution=None))
+            for c in (model.calibration, Calibrator(), Calibrator(model.calibration.coefficients))
         ]
         rows.append(np.hstack(both)[[span.label in labels for span in own]])
     confidence, _, epistemic, raw, _, raw_epistemic, uncapped, _, _ = np.vstack(rows).T

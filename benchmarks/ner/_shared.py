@@ -11,7 +11,7 @@ from typing import Any
 
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.sentences import Sentence
-from symbnn_apps.ner._model.trained import bundled_path
+from symbnn_apps.ner._model.saving import bundled_path
 
 ROOT = Path(__file__).parents[2]
 RESULTS = Path(__file__).parent / "results"

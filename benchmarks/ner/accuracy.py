@@ -10,6 +10,8 @@ from bundled_taggers import BTC_DEV, DANISH_DEV, PORTUGUESE_DEV, WNUT_DEV, wnut
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.schemes import Span, to_spans
 from symbnn_apps.ner._corpora.scoring import match_scores
+from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, CLUES
+from symbnn_apps.ner._model.saving import named
 from symbnn_apps.ner._settings import BUNDLED_MODELS
 
 
@@ -53,9 +55,9 @@ def main() -> None:
     sets["uner in lower case"] = [s._replace(tokens=[*map(str.lower, s.tokens)]) for s in web]
     sets["uner, each sentence alone"] = [s._replace(document=n) for n, s in enumerate(web)]
     model = cached(args.model)
-    coefficients = {"calibrator": model.calibration.named()}
+    coefficients = {"calibrator": named(model.calibration.coefficients, CLUES)}
     if caution := model.calibration.caution:
-        coefficients["caution"] = caution.named()
+        coefficients["caution"] = named(caution.coefficients, CAUTIOUS_CLUES)
         for name in (BTC_DEV, WNUT_DEV):
             sets[f"{name}, each alone"] = [s._replace(document=n) for n, s in enumerate(sets[name])]
     results = {name: score(model, sentences) for name, sentences in sets.items()}

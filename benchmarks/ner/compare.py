@@ -23,7 +23,7 @@ from symbnn_apps.ner._corpora.schemes import Span
 from symbnn_apps.ner._corpora.scoring import are_right, calibration_scores, match_scores
 from symbnn_apps.ner._corpora.training_set import TrainingSet
 from symbnn_apps.ner._model.network.decoding import Spans, softmax, spans_of, viterbi
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TrainSettings
 from symbnn_apps.ner._training.examples import Examples, Rows
 from symbnn_apps.ner._training.fit import compile_model, training_data

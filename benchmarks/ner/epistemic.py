@@ -54,8 +54,8 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--draws", type=int, default=1_500)
     args = parser.parse_args()
-    runner, results = Tagger()._runner, {}
-    model = runner.model
+    tagger, results = Tagger(), {}
+    runner, model = tagger._runner, tagger._runner.model
     for name, every in ((DEV, 8), (UNER, 4)):
         passages = list(passages_from_sentences(corpus(args.data / name)))[1::every]
         mean, spans = runner.find_spans(passages)
@@ -64,9 +64,8 @@ def main() -> None:
             log_odds, clues_of(mean, spans, draw_log_odds(runner.network, mean, spans))
         )
         real = calibrated_draws(evidence, model.calibration)
-        found = [
-            e for tagged in runner.annotate([Document(name, passages)]) for e in tagged.entities
-        ]
+        tagged = tagger._tagged([Document("", passages)])
+        found = [entity for own in tagged for entity in own.entities]
         given, true = np.array([e.epistemic for e in found]), real.var(axis=1)
         is_close, is_large = np.abs(given - true) <= 0.25 * true + ROUNDING, true > 10 * ROUNDING
         ratios = given[is_large] / true[is_large]

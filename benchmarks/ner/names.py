@@ -12,9 +12,9 @@ from _shared import DEV, UNER, corpus, parser_for, save
 from symbnn_apps.ner._corpora.schemes import Span, to_spans, to_tags
 from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence
+from symbnn_apps.ner._model.judging import decode
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import BUNDLED_MODELS, TagSettings
-from symbnn_apps.ner._training.dev_set import decode
 
 SENTENCES = 120  # For full names, and as many for given names.
 NAMES = {

@@ -86,7 +86,7 @@ def recall_trials(words, size, trials):
 
 def tokens_removed(runner, documents, sentences):
     """Returns the shares of people's tokens and of the others, punctuation too, that go."""
-    found = find_names(runner, documents, runner.wanted(["PER"]))
+    found = find_names(runner, documents, runner.model.wanted(["PER"]))
     scores = np.concatenate([names.scores for _, names in found])
     is_name = np.array([tag[2:] == "PER" for sentence in sentences for tag in sentence.tags])
     return {

@@ -13,7 +13,7 @@ from _shared import DEV, TEST, TRAIN, parser_for, raw_documents, save
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._output.writers import json_lines
 from symbnn_apps.ner._settings import TagSettings
-from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.review.decisions import Decisions
 from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
@@ -39,9 +39,9 @@ def main() -> None:
     texts = [text for name in (TRAIN, DEV, TEST) for text in raw_documents(data / name)]
     texts += [text.replace(" ", "  ") for text in texts[: 2 * len(texts) // 3]]
     start = time.process_time()
-    runner = unfiltered(Runner.load(None, TagSettings()))
+    runner = Runner.load(None, TagSettings())
     documents = (Document(f"{n}.txt", passages_from_text([text])) for n, text in enumerate(texts))
-    items = collect_items(runner.annotate(documents), 0.0)
+    items = collect_items(unfiltered(runner, excerpts(documents)), 0.0)
     results: dict[str, Any] = {
         "sentences": len(items),
         "entities": sum(guess.marked for item in items for guess in item.guesses),

@@ -18,10 +18,11 @@ from symbnn_apps.ner._corpora.sentences import in_passages, labels_of, passages_
 from symbnn_apps.ner._corpora.training_set import Corpus
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.trained import TaggerModel, load_model
+from symbnn_apps.ner._model.saving import load_model
+from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings, TrainSettings
 from symbnn_apps.ner._text.batch import Batch
-from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._training.dev_set import dev_f1
 from symbnn_apps.ner._training.network.design import IN_CONTEXT
 from symbnn_apps.ner._training.network.keras_network import (
@@ -124,7 +125,7 @@ class Learner:
 def selected(runner, pool, labelled):
     """Returns the pool's sentences in the order of `ner select`."""
     shortlist = Shortlist(1_000, [s._replace(document=n) for n, s in enumerate(labelled)])
-    for measured in doubts(runner, [Document("", passages_from_sentences(pool))]):
+    for measured in doubts(runner, excerpts([Document("", passages_from_sentences(pool))])):
         shortlist.add(*measured)
     by_tokens = {tuple(sentence.tokens): sentence for sentence in pool}
     return [by_tokens[tuple(candidate.tokens)] for candidate, _ in shortlist.chosen()]

@@ -6,7 +6,7 @@ import pytest
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate
-from symbnn_apps.ner._model.trained import bundled_path, load_model
+from symbnn_apps.ner._model.saving import bundled_path, load_model
 
 GREETINGS_AND_SUFFIXES = {
     "greeting_before_name": [(3, 8, "PER"), (45, 51, "PER"), (81, 86, "PER")],

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate
-from symbnn_apps.ner._model.trained import bundled_path
+from symbnn_apps.ner._model.saving import bundled_path
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
 

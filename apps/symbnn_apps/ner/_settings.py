@@ -17,9 +17,8 @@ _MAX_SEED = 2**31 - 1
 
 @dataclasses.dataclass(frozen=True)
 class TagSettings:
-    """See `Tagger`."""
+    """How a model is run. See `Tagger`."""
 
-    min_confidence: float | None = None
     samples: int | None = None
     seed: int = 0
     decode: str = "viterbi"
@@ -27,8 +26,6 @@ class TagSettings:
     encoder: PathLike | None = None
 
     def __post_init__(self) -> None:
-        if self.min_confidence is not None:
-            between("min_confidence", self.min_confidence, 0.0, 1.0, InputError)
         if self.samples is not None:
             between("samples", self.samples, 1, MAX_SAMPLES, InputError)
         between("seed", self.seed, 0, _MAX_SEED, InputError)
@@ -43,11 +40,40 @@ class TagSettings:
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """Which entities to list: of these types, up to this confidence, and near misses too."""
+    """What to list: entities of these types and confidences, near misses too, and tokens."""
 
     labels: Sequence[str] | None = None
+    min_confidence: float | None = None
     max_confidence: float | None = None
     near_misses: bool = False
+    tokens: bool = False
+
+    def __post_init__(self) -> None:
+        if self.min_confidence is not None:
+            between("min_confidence", self.min_confidence, 0.0, 1.0, InputError)
+
+    def confidences(self, threshold: float) -> tuple[float, float]:
+        """Returns the least and most kept. A model's `threshold` yields to near misses."""
+        least = 0.0 if self.near_misses else threshold
+        least = least if self.min_confidence is None else self.min_confidence
+        most = 1.0 if self.max_confidence is None else self.max_confidence
+        if most < least:
+            raise InputError(
+                f"--max-confidence is below the least confidence kept, {least:g}; "
+                "lower --min-confidence"
+            )
+        return least, most
+
+    def filters(self, threshold: float) -> list[str]:
+        """Returns a phrase for each way in which the list differs from all that was found."""
+        least, most = self.confidences(threshold)
+        phrases = [
+            least and f"confidence at least {least:g}",
+            self.max_confidence is not None and f"confidence at most {most:g}",
+            self.labels and f"only {', '.join(self.labels)}",
+            self.near_misses and "with near misses",
+        ]
+        return [phrase for phrase in phrases if isinstance(phrase, str)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +91,7 @@ class Redaction:
 
 @dataclasses.dataclass(frozen=True)
 class TrainSettings:
-    """See `train`."""
+    """How a model is trained. See `train`."""
 
     epochs: int = 14
     patience: int = 6

@@ -60,9 +60,11 @@ class Component:
     """
 
     def __init__(self, model: str, options: dict[str, Any], overwrite_ents: bool) -> None:
-        from symbnn_apps.ner._settings import TagSettings
+        from symbnn_apps.ner._settings import Listing, TagSettings
 
-        TagSettings(**options)  # It refuses a setting out of range.
+        # These refuse a setting out of range.
+        Listing(min_confidence=options["min_confidence"])
+        TagSettings(options["samples"], options["seed"])
         self._model, self._options, self._overwrite = model, options, overwrite_ents
         self._content = Path(model).read_bytes() if os.path.isfile(model) else b""
         self._tagger: Tagger | None = None

@@ -1,13 +1,15 @@
 """Tagging strings from Python."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps.ner._model.results import Entity, Token
+from symbnn_apps.ner._model.results import Entity, Tagged, Token
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._settings import TagSettings
-from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._model.tagging import tag_passages
+from symbnn_apps.ner._settings import Listing, TagSettings
+from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
 
@@ -35,14 +37,15 @@ class Tagger:
         self,
         model: PathLike | None = None,
         *,
-        min_confidence: float | None = TagSettings.min_confidence,
+        min_confidence: float | None = None,
         samples: int | None = TagSettings.samples,
         seed: int = TagSettings.seed,
         decode: str = TagSettings.decode,
         batch_size: int = TagSettings.batch_size,
         encoder: PathLike | None = None,
     ) -> None:
-        settings = TagSettings(min_confidence, samples, seed, decode, batch_size, encoder)
+        self._listing = Listing(min_confidence=min_confidence)
+        settings = TagSettings(samples, seed, decode, batch_size, encoder)
         self._runner = Runner.load(model, settings)
 
     @property
@@ -58,14 +61,18 @@ class Tagger:
         """Yields what `tag` returns for each text, lazily, and much faster for short texts."""
         if isinstance(texts, str):
             raise TypeError("tag_many takes several texts; use tag for one")
-        results = self._runner.annotate(map(_document, texts))
+        results = self._tagged(map(_document, texts))
         for _, of_one_text in itertools.groupby(results, lambda tagged: tagged.document):
             yield [entity for tagged in of_one_text for entity in tagged.entities]
 
     def tokens(self, text: str) -> list[Token]:
         """Returns every token of a text, with its tag, probabilities and uncertainty."""
-        results = self._runner.annotate([_document(text)], tokens=True)
+        listing = dataclasses.replace(self._listing, tokens=True)
+        results = tag_passages(self._runner, excerpts([_document(text)]), listing)
         return [token for tagged in results for token in tagged.tokens]
+
+    def _tagged(self, documents: Iterable[Document]) -> Iterator[Tagged]:
+        return tag_passages(self._runner, excerpts(documents), self._listing)
 
 
 def _document(text: str) -> Document:

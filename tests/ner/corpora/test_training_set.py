@@ -4,7 +4,7 @@ from symbnn_apps import InputError
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.sentences import labels_of
 from symbnn_apps.ner._corpora.training_set import TrainingSet
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._training.examples import Examples
 
 

@@ -231,7 +231,7 @@ def test_a_model_of_format_2_tags_as_it_did(saved, tiny_bert):
     record = json.loads(saved.with_name("v2.json").read_text(encoding="utf-8"))
     tagger = Tagger(saved.with_name("v2.tagger"), encoder=tiny_bert)
     found = tagger.tag(record["text"])
-    assert tagger._runner.min_confidence == 0.1
+    assert tagger._runner.model.threshold == 0.1
     assert [list(e[:4]) for e in found] == [e[:4] for e in record["entities"]]
     expected = [e[4:] for e in record["entities"]]
     np.testing.assert_allclose([e[4:] for e in found], expected, atol=0.02)  # Processors differ.

@@ -18,7 +18,7 @@ class Marked(Document):
 
 def test_results_count_in_the_source_and_pages_show_the_text(tagger):
     document = Marked("page 7", passages_from_text(["They flew to Zürich."]))
-    (tagged,) = tagger._runner.annotate([document])
+    (tagged,) = tagger._tagged([document])
     assert [*json.loads(JsonLines().passage(tagged)).values()][:5] == [
         "page 7", 16, 27, "Z&uuml;rich", "LOC"
     ]  # fmt: skip

@@ -9,7 +9,7 @@ from symbnn_apps.ner import Tagger, evaluate
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.training_set import TrainingSet
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TagSettings, TrainSettings
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._training.examples import Examples

@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from symbnn_apps import InputError
 from symbnn_apps._files.files import reserved
 from symbnn_apps.ner import Tagger, evaluate, train
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_accidents_keep_the_old_model_and_a_resume_ends_the_same(
         patch.setattr("symbnn_apps.ner._training.fit._KeepBest.on_epoch_begin", interrupt)
         assert symbnn("ner", *arguments, "--force").code == 130
     with monkeypatch.context() as patch:
-        patch.setattr("symbnn_apps.ner._model.trained.save_archive", fill_disk)
+        patch.setattr("symbnn_apps.ner._model.saving.save_archive", fill_disk)
         assert "No space left" in symbnn("ner", *arguments, "--force", "--resume").err
     assert model.read_bytes() == b"old"
 

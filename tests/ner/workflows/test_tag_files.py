@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from symbnn_apps._files.files import reserved
+from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._output.writers import JsonLines
+from symbnn_apps.ner._settings import Listing, TagSettings
+from symbnn_apps.ner._sources.inputs import Inputs
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._workflows.tag_files import FileTagger
+from symbnn_apps.ner._workflows.tag_files import tag_files
 
 FIELDS = ["file", "start", "end", "text", "label", "confidence", "aleatoric", "epistemic"]
 TEXT = "Maria Okonkwo flew to Berlin.\n"
@@ -98,11 +101,13 @@ def test_the_commands_own_output_is_not_tagged(write, saved, tmp_path):
     assert "own output" in (tmp_path / "log").read_text(encoding="utf-8")
 
 
-def test_output_that_a_pipe_appends_to_an_input_is_not_read(write, tagger):
+def test_output_that_a_pipe_appends_to_an_input_is_not_read(write):
     files = [str(write(TEXT, name)) for name in ("a.txt", "b.txt")]
-    file_tagger = FileTagger(tagger._runner, Reading("auto", None, "utf-8"), tokens=False)
+    inputs = Inputs(files, Reading("auto", None, "utf-8"))
     with open(files[1], "a", encoding="utf-8", buffering=1) as tee:
-        tee.writelines(file_tagger.tag(files, JsonLines(), progress=False))
+        tee.writelines(
+            tag_files(inputs, Runner.load(None, TagSettings(batch_size=1)), Listing(), JsonLines())
+        )
     assert Path(files[1]).read_text(encoding="utf-8").count('"label"') == 4
 
 
@@ -115,9 +120,14 @@ def test_the_empty_file_of_a_tee_is_no_input(write, symbnn, tmp_path):
     assert "out: holds no text" in symbnn("ner", "tag", tmp_path).err
 
 
-def test_a_lone_input_that_is_also_the_output_fails(write, refusal, monkeypatch):
-    monkeypatch.setattr("symbnn_apps.ner._workflows.tag_files.is_redirected_to", lambda path: True)
-    assert "both the input and the output" in refusal("tag", write("", "a.txt"))
+def test_a_lone_input_that_is_also_the_output_fails(write, saved):
+    path = write(TEXT, "a.txt")
+    command = [sys.executable, "-m", "symbnn_apps", "ner", "tag", path, "--model", saved]
+    with open(path, "ab") as out:
+        done = subprocess.run(command, stdout=out, stderr=subprocess.PIPE, text=True, timeout=120)
+    assert done.returncode == 1
+    assert "both the input and the output" in done.stderr
+    assert path.read_text(encoding="utf-8") == TEXT
 
 
 def test_an_output_that_another_command_holds_is_refused(news, refusal, tmp_path):

@@ -61,11 +61,11 @@ def run(args: argparse.Namespace) -> None:
     from symbnn_apps.ner import Tagger, evaluate
 
     settings = values(args, TagSettings)
-    defaults = [TagSettings()]
-    if args.predictions is not None or args.predicted_column is not None:
-        defaults.append(TagSettings(min_confidence=0.0))  # It filters nothing, so needs no model.
-    is_chosen = args.model is not None or TagSettings(**settings) not in defaults
-    tagger = Tagger(args.model, **settings) if is_chosen else None
+    has_predictions = args.predictions is not None or args.predicted_column is not None
+    # A minimum of 0 leaves nothing out, so predictions need no model for it.
+    least = args.min_confidence or None if has_predictions else args.min_confidence
+    is_default = args.model is None and least is None and TagSettings(**settings) == TagSettings()
+    tagger = None if is_default else Tagger(args.model, min_confidence=least, **settings)
     names = ("labels", "strict", "predictions", "predicted_column", "token_column", "tag_column")
     options = {name: getattr(args, name) for name in (*names, "encoding", "plot")}
     scores = evaluate(args.file, tagger, progress=True, label_map=args.map, **options)

@@ -98,7 +98,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Adds `--model` and the fields of `TagSettings`."""
+    """Adds `--model`, `--min-confidence` and the fields of `TagSettings`."""
     add_model(parser)
     least = "leave out less confident entities (default: the model's threshold, if it has one)"
     add_number(parser, "--min-confidence", 0.0, 1.0, None, least)

@@ -64,24 +64,19 @@ def run(args: argparse.Namespace) -> int:
 def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review", int]:
     """Tags the inputs, and returns their review and how many of them failed."""
     from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._sources.source import STANDARD_INPUT
+    from symbnn_apps.ner._sources.inputs import Inputs
     from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
     from symbnn_apps.ner._workflows.review.server import Review
-    from symbnn_apps.ner._workflows.tag_files import FileTagger
 
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
-    least = runner.min_confidence
-    runner = unfiltered(runner)
-    tagger = FileTagger(runner, reading(args), tokens=False)
-    if not args.files and sys.stdin.isatty():
-        note("reading standard input; end it with Ctrl-D")
-    files = tagger.find_files(args.files or [STANDARD_INPUT], args.out)
-    items = collect_items(tagger.each(files, runner.annotate, True), least)
+    least = runner.model.threshold if args.min_confidence is None else args.min_confidence
+    inputs = Inputs(args.files, reading(args), args.out)
+    items = collect_items(unfiltered(runner, inputs.read(runner.settings.batch_size)), least)
     if not items:
         raise InputError("there is no text to review")
     notices = [f"Filtered: entities below confidence {least:g} are only hinted at."] * (least > 0)
-    notices += [failure.notice for failure in tagger.failures]
-    return Review(items, decisions, runner.model.labels, notices), len(tagger.failures)
+    notices += [failure.notice for failure in inputs.failures]
+    return Review(items, decisions, runner.model.labels, notices), len(inputs.failures)
 
 
 def _announce(address: str, args: argparse.Namespace) -> None:

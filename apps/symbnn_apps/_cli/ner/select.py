@@ -1,7 +1,6 @@
 """`symbnn ner select`."""
 
 import argparse
-import sys
 
 from symbnn_apps._cli.ner.options import (
     add_files,
@@ -42,10 +41,10 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
     from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._output.writers import json_lines
-    from symbnn_apps.ner._sources.source import STANDARD_INPUT
+    from symbnn_apps.ner._sources.inputs import Inputs
     from symbnn_apps.ner._workflows.selection.doubt import doubts
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
-    from symbnn_apps.ner._workflows.tag_files import FileTagger
+    from symbnn_apps.ner._workflows.tag_files import write_out
 
     if args.out is not None:
         check_distinct([*args.files, *args.labelled, args.model], args.out)
@@ -53,25 +52,19 @@ def run(args: argparse.Namespace) -> int:
     labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))
     shortlist = Shortlist(args.count, labelled)
     runner = Runner.load(args.model, TagSettings(seed=args.seed, encoder=args.encoder))
-    tagger = FileTagger(runner, reading(args), tokens=False)
-    if not args.files and sys.stdin.isatty():
-        note("reading standard input; end it with Ctrl-D")
-    files = tagger.find_files(args.files or [STANDARD_INPUT], args.out)
-    for measured in tagger.each(files, lambda own: doubts(runner, own), progress=True):
+    inputs = Inputs(args.files, reading(args), args.out)
+    for measured in doubts(runner, inputs.read(runner.settings.batch_size)):
         shortlist.add(*measured)
 
     records = [
         {"id": f"{c.document}:{c.start}-{c.end}", "text": c.text, "doubt": round(doubt, 6)}
         for c, doubt in shortlist.chosen()
     ]
-    if not tagger.successes:
+    if not inputs.successes:
         return 1
-    if args.out is None:
-        sys.stdout.write(json_lines(records))
-    else:
-        tagger.save(iter([json_lines(records)]), args.out, force=args.force)
+    write_out(iter([json_lines(records)]), inputs, args.out, force=args.force)
     if len(records) < args.count:
         note(
             f"note: {len(records):,} of the {shortlist.sentences:,} sentences are new and distinct"
         )
-    return 1 if tagger.failures else 0
+    return 1 if inputs.failures else 0

@@ -15,7 +15,7 @@ from symbnn_apps._cli.ner.options import (
     reading,
     values,
 )
-from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import check_distinct, check_writable
 from symbnn_apps.ner._limits import MAX_JOBS
 from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, TagSettings
@@ -61,8 +61,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
     from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._sources.source import STANDARD_INPUT
-    from symbnn_apps.ner._workflows.tag_files import FileTagger
+    from symbnn_apps.ner._sources.inputs import Inputs
+    from symbnn_apps.ner._workflows.tag_files import tag_files, write_out
 
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
@@ -72,19 +72,13 @@ def run(args: argparse.Namespace) -> int:
     if args.jobs:
         os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
-    runner = runner.listing_only(Listing(**values(args, Listing)))
-    tagger = FileTagger(runner, reading(args, json_as_text=True), tokens=args.tokens)
-    if not args.files and sys.stdin.isatty():
-        note("reading standard input; end it with Ctrl-D")
-    files = tagger.find_files(args.files or [STANDARD_INPUT], args.out)
+    inputs = Inputs(args.files, reading(args, json_as_text=True), args.out)
     to_terminal = args.out is None and sys.stdout.isatty()
-    writer = _writer(args, to_terminal, len(files))
-    pieces = tagger.tag(files, writer, progress=not to_terminal, jobs=args.jobs)
-    if args.out is None:
-        sys.stdout.writelines(pieces)
-    else:
-        tagger.save(pieces, args.out, force=args.force)
-    return 1 if tagger.failures else 0
+    listing = Listing(**values(args, Listing))
+    writer = _writer(args, to_terminal, len(inputs.files))
+    pieces = tag_files(inputs, runner, listing, writer, jobs=args.jobs, progress=not to_terminal)
+    write_out(pieces, inputs, args.out, force=args.force)
+    return 1 if inputs.failures else 0
 
 
 def _writer(args: argparse.Namespace, to_terminal: bool, files: int) -> "Writer":

@@ -21,14 +21,12 @@ class Encoding(NamedTuple):
         traits: (rows, any number) values that training never drops.
         hashes: (rows, any number) buckets, below `HASH_BUCKETS`, of embeddings to be learned.
             Training drops all but the first at random.
-        unknown: Whether each row stands for a word that the encoder has not met.
     """
 
     row: np.ndarray
     vectors: np.ndarray
     traits: np.ndarray
     hashes: np.ndarray
-    unknown: np.ndarray
 
     @property
     def step(self) -> float:

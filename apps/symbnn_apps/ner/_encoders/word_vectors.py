@@ -54,14 +54,14 @@ class WordVectors:
     is_contextual: ClassVar[bool] = False
 
     def __init__(self, table: VectorTable) -> None:
-        self._table = table
+        self.table = table
         self._describe = functools.lru_cache(maxsize=CACHED_WORDS)(self._describe_afresh)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WordVectors.from_arrays, (self.to_arrays(),)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return self._table.to_arrays()
+        return self.table.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "WordVectors":
@@ -80,23 +80,23 @@ class WordVectors:
         hashes, rows = described[:, 2 : 2 + _HASHES], described[:, 2 + _HASHES :]
         unknown = own_row == NO_ROW
 
-        vectors = self._table.vectors(rows[:, 0])
-        common = self._table.commonness.take(own_row, 0) / (1.5 * COMMONNESS_STEPS)
+        vectors = self.table.vectors(rows[:, 0])
+        common = self.table.commonness.take(own_row, 0) / (1.5 * COMMONNESS_STEPS)
         if unknown.any():
             common[unknown] = vectors[rows[:, 0] == NO_ROW] = 0
             (several,) = (rows[:, 1] != NO_ROW).nonzero()
             parts, is_part = rows[several].T, rows[several].T[..., None] != NO_ROW
-            each = self._table.vectors(parts.ravel()).reshape(*parts.shape, self._table.width)
+            each = self.table.vectors(parts.ravel()).reshape(*parts.shape, self.table.width)
             vectors[several] = (each * is_part).sum(axis=0) / is_part.sum(axis=0)
         columns = [common, common[:, :-1] - common[:, 1:], 2 * unknown[:, None]]
         traits = np.concatenate([*columns, _TRAITS_OF_BITS[flags]], axis=1, dtype=np.float32)
-        return Encoding(batch.word, vectors, traits, hashes, unknown)
+        return Encoding(batch.word, vectors, traits, hashes)
 
     def _describe_afresh(self, word: str) -> bytes:
         """Packs the word's row, flags, hashes, and the rows whose mean is its vector."""
         word = plain(word)
-        row = self._table.row(word)
-        rows = [row] if row != NO_ROW else self._table.stand_ins(word, _PARTS)
+        row = self.table.row(word)
+        rows = [row] if row != NO_ROW else self.table.stand_ins(word, _PARTS)
         rows += [NO_ROW] * (_PARTS - len(rows))
         flags, shape = _describe_shape(shape_of_plain(word))
         lower = word.lower() if word.isalpha() else _DIGIT.sub("0", word.lower())

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from symbnn_apps._files.errors import printable
 from symbnn_apps.ner._corpora.conll_rows import DOCUMENT_MARKER
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
 from symbnn_apps.ner._model.results import Entity, Tagged
+from symbnn_apps.ner._sources.inputs import Failure
 
 SURE, DOUBTFUL = 0.9, 0.6  # Confidences at which the colour changes.
 
@@ -40,19 +40,6 @@ def marked_up(
         pieces += [plain(passage.text[position : extent.start]), mark(entity, passage.text, extent)]
         position = extent.stop
     return "".join([*pieces, plain(passage.text[position:])])
-
-
-class Failure(NamedTuple):
-    """An input that was not read to its end, or else a bad record, and a line that says why."""
-
-    path: str
-    message: str
-    is_record: bool = False
-
-    @property
-    def notice(self) -> str:
-        """The line as pages show it."""
-        return f"{'Left out' if self.is_record else 'Not read to its end'}: {self.message}"
 
 
 class Writer:

@@ -1,8 +1,10 @@
 """Documents: all that the tagger knows of where a text came from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.passages import Passage, group_up_to
+
+_CHARACTERS_PER_TOKEN = 64  # Bounds the text in a batch of passages with few tokens.
 
 
 class Document:
@@ -33,3 +35,21 @@ class Document:
             passage.ends[end - 1],
             passage.text[passage.extent(first, end)],
         )
+
+
+Excerpt = tuple[Document, Passage]
+"""A passage, and the document that it is from."""
+
+
+def excerpts(documents: Iterable[Document]) -> Iterator[Excerpt]:
+    """Yields every passage of the documents, lazily."""
+    return ((document, passage) for document in documents for passage in document.passages)
+
+
+def batches(read: Iterable[Excerpt], size: int) -> Iterator[list[Excerpt]]:
+    """Groups passages up to `size` tokens."""
+    return group_up_to(((_size(excerpt[1]), excerpt) for excerpt in read), size)
+
+
+def _size(passage: Passage) -> int:
+    return max(len(passage.tokens), len(passage.text) // _CHARACTERS_PER_TOKEN, 1)

@@ -1,16 +1,12 @@
 """What is done with held-out sentences: scoring each epoch, and calibrating."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from symbnn_apps.ner._corpora.schemes import Span
 from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
-from symbnn_apps.ner._corpora.sentences import Sentence, passages_from_sentences
 from symbnn_apps.ner._corpora.training_set import Corpus
-from symbnn_apps.ner._model.batching import batches
 from symbnn_apps.ner._model.confidence.calibration import (
     Calibrator,
     Caution,
@@ -18,28 +14,15 @@ from symbnn_apps.ner._model.confidence.calibration import (
     calibrated_draws,
     fit_calibration,
 )
-from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, cautious_clues, clues_of
-from symbnn_apps.ner._model.confidence.likeness import KnownText, passage_vectors
-from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
-from symbnn_apps.ner._model.network.decoding import Spans
-from symbnn_apps.ner._model.network.heads import Passes
+from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES
+from symbnn_apps.ner._model.confidence.likeness import KnownText
+from symbnn_apps.ner._model.judging import Judged, decode, judge
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings
-from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._training.variations import careless
 
 _FEW_ENTITIES = 100  # A corpus of about so few says little, and counts less.
-
-
-class _Judged(NamedTuple):
-    """The entities found in a corpus, with both sets of clues, and their passages' vectors."""
-
-    corpus: Corpus
-    evidence: Evidence
-    cautious: Evidence
-    right: np.ndarray
-    passages: np.ndarray
 
 
 def held_out_f1(model: TaggerModel, held: list[list[Corpus]]) -> float:
@@ -54,7 +37,7 @@ def held_out_calibration(model: TaggerModel, held: list[list[Corpus]]) -> Calibr
         # Word vectors go wrong on untidy text far more often than a tidy dev set shows.
         harder = [] if model.encoder.is_contextual else [*map(careless, dev)]
         fitted.append(calibrate(own, [*dev, *harder], with_caution=number == 0))
-    return fitted[0]._replace(coefficients=np.mean([c.coefficients for c in fitted], axis=0))
+    return Calibrator(np.mean([c.coefficients for c in fitted], axis=0), fitted[0].caution)
 
 
 def _scored(model: TaggerModel, held: list[list[Corpus]]) -> list[tuple[TaggerModel, list[Corpus]]]:
@@ -75,12 +58,6 @@ def dev_f1(model: TaggerModel, dev: Sequence[Corpus]) -> float:
     return float(np.mean(scores))
 
 
-def evidence_of(runner: Runner, passes: Passes, spans: Spans) -> Evidence:
-    """Returns what a calibrator is fitted on. There must be at least one entity."""
-    log_odds = draw_log_odds(runner.network, passes, spans)
-    return Evidence(log_odds.draws, clues_of(passes, spans, log_odds))
-
-
 def calibrate(
     model: TaggerModel, dev: Sequence[Corpus], *, with_caution: bool = True
 ) -> Calibrator:
@@ -89,65 +66,33 @@ def calibrate(
     Each corpus counts the same, so that one large and easy one does not decide for all.
     """
     runner = Runner(model, TagSettings())
-    judged = [own for corpus in dev if (own := _judge(runner, corpus))]
+    judged = [(c, own) for c in dev if (own := judge(runner, c.sentences, c.labels))]
     if not judged:
         return Calibrator()
-    counts = np.array([len(own.right) for own in judged])
+    counts = np.array([len(own.right) for _, own in judged])
     sizes = counts + _FEW_ENTITIES
     calibration = fit_calibration(
-        Evidence.joined(own.evidence for own in judged),
-        np.concatenate([own.right for own in judged]),
+        Evidence.joined(own.evidence for _, own in judged),
+        np.concatenate([own.right for _, own in judged]),
         (sizes.mean() / sizes).repeat(counts),
     )
     # One corpus shows nothing of how kinds of text differ. With word vectors, careless copies are
     # among the dev corpora already.
-    large = [own for own in judged if len(own.right) >= _FEW_ENTITIES]
+    large = [(c, own) for c, own in judged if len(own.right) >= _FEW_ENTITIES]
     if not with_caution or len(large) < 2 or not model.encoder.is_contextual:
         return calibration
-    return calibration._replace(caution=_caution(runner, large))
+    return Calibrator(calibration.coefficients, _caution(runner, large))
 
 
-def _caution(runner: Runner, judged: Sequence[_Judged]) -> Caution:
+def _caution(runner: Runner, judged: Sequence[tuple[Corpus, Judged]]) -> Caution:
     """Fits each corpus together with a careless copy of it, and keeps the least confident fit."""
     fits = []
-    for own in judged:
-        both = [*filter(None, [own, _judge(runner, careless(own.corpus))])]
+    for corpus, own in judged:
+        both = [*filter(None, [own, judge(runner, careless(corpus).sentences, corpus.labels)])]
         evidence = Evidence.joined(part.cautious for part in both)
         right = np.concatenate([part.right for part in both])
         fits.append(fit_calibration(evidence, right, clues=CAUTIOUS_CLUES))
     lowest = min(
-        fits, key=lambda fit: sum(calibrated_draws(own.cautious, fit).mean() for own in judged)
+        fits, key=lambda fit: sum(calibrated_draws(own.cautious, fit).mean() for _, own in judged)
     )
-    return Caution(lowest.coefficients, KnownText.of([own.passages for own in judged]))
-
-
-def _judge(runner: Runner, corpus: Corpus) -> _Judged | None:
-    """Tags a corpus. Returns None if nothing of its types is found."""
-    gold = gold_spans(corpus.sentences)
-    evidence, cautious, right, passages = [], [], [], []
-    for passes, spans, found in decode(runner, corpus.sentences):
-        if (known := np.array([span.label in corpus.labels for span in found])).any():
-            own = evidence_of(runner, passes, spans)
-            evidence.append(own.at(known))
-            cautious.append(own._replace(clues=cautious_clues(passes, spans, own.clues)).at(known))
-            right.append(are_right(found, gold)[known])
-            with_names = np.unique(passes.batch.passage[spans.start[known]])
-            passages.append(passage_vectors(passes)[with_names])
-    if not evidence:
-        return None
-    both = Evidence.joined(evidence), Evidence.joined(cautious)
-    return _Judged(corpus, *both, np.concatenate(right), np.vstack(passages))
-
-
-def decode(
-    runner: Runner, sentences: Sequence[Sentence]
-) -> Iterator[tuple[Passes, Spans, list[Span]]]:
-    """Yields each batch's pass and entities, the latter also as numbered along the corpus."""
-    labels = runner.model.labels
-    first = 0
-    corpus = Document("dev", passages_from_sentences(sentences))
-    for batch in batches([corpus], runner.settings.batch_size):
-        passes, spans = runner.find_spans([tagged.passage for tagged in batch])
-        rows = np.stack(spans, axis=1).tolist()
-        yield passes, spans, [Span(first + a, first + b, labels[label]) for a, b, label in rows]
-        first += len(passes.logits)
+    return Caution(lowest.coefficients, KnownText.of([own.passages for _, own in judged]))

@@ -20,7 +20,8 @@ from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.training_set import TrainingSet
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
-from symbnn_apps.ner._model.trained import TaggerModel, save_model
+from symbnn_apps.ner._model.saving import save_model
+from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TrainSettings
 from symbnn_apps.ner._training.dev_set import held_out_calibration, held_out_f1
 from symbnn_apps.ner._training.discriminant import Discriminant, discriminants
@@ -205,7 +206,7 @@ def fit_tagger(
     )
     keeper = _KeepBest(lambda heads: held_out_f1(tagger(heads), examples.held), patience, added)
     dev_rows = examples.dev()
-    given = [*examples.encoding[1:4], *examples.epoch(0, 0), *dev_rows, examples.allowed]
+    given = [*examples.encoding[1:], *examples.epoch(0, 0), *dev_rows, examples.allowed]
     given += [w for head in (start.heads if start else []) for w in head.values()]
     run = fingerprint([settings, corpora.labels], *given)
     checkpoint = Checkpoint(out, run, resume=resume, state=keeper.best)

@@ -17,7 +17,7 @@ from symbnn_apps.ner._encoders.transformer.encoder import Transformer
 from symbnn_apps.ner._encoders.vector_files import load_embeddings
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TagSettings, TrainSettings
 from symbnn_apps.ner._training.warm_start import WarmStart
 from symbnn_core import packages

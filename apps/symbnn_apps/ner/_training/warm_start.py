@@ -8,10 +8,10 @@ from scipy import linalg
 
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._model.judging import decode
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings
-from symbnn_apps.ner._training.dev_set import decode
 
 _NEW_STDDEV = 0.3  # Of the prior of a new type's output weights.
 _ALIKE = 0.5  # Of a new type's tokens, the share that an old type needs to give way to it.

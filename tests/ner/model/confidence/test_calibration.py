@@ -6,6 +6,8 @@ from symbnn_apps.ner._model.confidence.calibration import (
     calibrated_draws,
     fit_calibration,
 )
+from symbnn_apps.ner._model.confidence.clues import CLUES
+from symbnn_apps.ner._model.saving import named
 
 
 def test_the_calibrator_recovers_known_coefficients():
@@ -20,4 +22,4 @@ def test_the_calibrator_recovers_known_coefficients():
 def test_a_wider_posterior_never_raises_the_confidence():
     spread = np.arange(2_000) % 2
     evidence = Evidence(np.zeros((2_000, 1)), np.column_stack([np.ones(2_000), spread, 0 * spread]))
-    assert fit_calibration(evidence, spread == 1).named()["spread"] == 0
+    assert named(fit_calibration(evidence, spread == 1).coefficients, CLUES)["spread"] == 0

@@ -11,7 +11,7 @@ from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._corpora.training_set import Corpus
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
 from symbnn_apps.ner._model.confidence.likeness import KnownText
-from symbnn_apps.ner._model.trained import load_model, save_model
+from symbnn_apps.ner._model.saving import load_model, save_model
 from symbnn_apps.ner._training.dev_set import calibrate
 
 PEOPLE = [*map(" ".join, itertools.product(["Anna", "John", "Maria"], ["Smith", "Jones", "Lee"]))]
@@ -44,7 +44,10 @@ def files(tmp_path_factory):
         tmp_path_factory.mktemp("caution"),
         calibrated(corpus(SPORT, 1), corpus(MONEY, 0.5)),
     )
-    for name, own in (("with", calibration), ("without", calibration._replace(caution=None))):
+    for name, own in (
+        ("with", calibration),
+        ("without", dataclasses.replace(calibration, caution=None)),
+    ):
         save_model(dataclasses.replace(load_model(None), calibration=own), folder / name)
     return folder / "with", folder / "without"
 

@@ -16,7 +16,7 @@ from symbnn_apps.ner._model.confidence.clues import clues_of
 from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
 from symbnn_apps.ner._model.network.decoding import logit
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.tokenizer import passages_from_text
@@ -68,7 +68,7 @@ def test_token_probabilities_follow_real_draws(both):
 
 def test_each_entitys_confidence_and_epistemic_part_follow_real_draws(both):
     runner = Runner.load(None, TagSettings())
-    confidence, _, epistemic = runner._scores(both.mean, both.spans).T
+    confidence, _, epistemic = runner.scores(both.mean, both.spans).T
 
     tokens, classes = both.spans.tokens_and_classes()
     tags = softmax(both.real.astype(float), axis=2)[tokens, :, classes]

@@ -3,7 +3,7 @@ import pytest
 
 from symbnn_apps.ner import Tagger, evaluate
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._model.trained import load_model
+from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._workflows.promises.precision import find
 
 

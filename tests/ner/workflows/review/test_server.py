@@ -4,9 +4,8 @@ import random
 import pytest
 
 from symbnn_apps import InputError
+from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._sources.documents import read_documents
 from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._sources.source import Source
@@ -219,5 +218,5 @@ def test_labels_can_be_their_own_input(out, review, saved):
     out.write_text(json.dumps({"id": 1, "text": text, "spans": []}), encoding="utf-8")
     reading = Reading("auto", None, "utf-8")
     documents = read_documents(Source(iter([out.read_bytes()]), "labels"), reading, pytest.fail)
-    view = Client(review(Runner.load(saved, TagSettings()).annotate(documents))).view()
+    view = Client(review(Tagger(saved)._tagged(documents))).view()
     assert (view["total"], view["finished"], view["sentence"]["spans"]) == (1, 1, [])

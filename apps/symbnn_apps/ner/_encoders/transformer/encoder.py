@@ -107,7 +107,7 @@ class Transformer:
         bits = np.array([shape_bits(shape_of(word[:LONGEST_READ])) for word in batch.words])
         traits = (3 * unpack_bits(bits)).astype(np.float32)[batch.word]
         rows = np.arange(len(vectors))
-        return Encoding(rows, vectors, traits, np.empty((len(rows), 0), int), rows < 0)
+        return Encoding(rows, vectors, traits, np.empty((len(rows), 0), int))
 
     def _path(self, suffix: str) -> Path:
         return cache_folder() / f"{self.digest[:24]}-{'-'.join(map(str, self.layers))}{suffix}"

@@ -1,15 +1,45 @@
-"""The clues of the calibrator in files of format 1, which must go on tagging as they did."""
+"""Files of format 1, whose calibrator has other clues. They must go on tagging as they did."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
+from symbnn_apps._files.archive import Archive
+from symbnn_apps.ner._encoders.vector_table import NO_ROW
+from symbnn_apps.ner._encoders.word_vectors import WordVectors
+from symbnn_apps.ner._model.confidence.calibration import Calibrator
+from symbnn_apps.ner._model.confidence.log_odds import LogOdds
 from symbnn_apps.ner._model.network.decoding import Spans, continues, is_open, logit, softmax
+from symbnn_apps.ner._model.network.heads import Passes, head_in
+from symbnn_apps.ner._model.network.layout import Layout
 from symbnn_apps.ner._model.network.numpy_network import MeanPass
 from symbnn_apps.ner._model.network.row_arithmetic import Groups
-from symbnn_apps.ner._text.spelling import LONGEST_READ, bucket, in_capitals, shape_of
+from symbnn_apps.ner._model.trained import TaggerModel
+from symbnn_apps.ner._text.spelling import LONGEST_READ, bucket, in_capitals, plain, shape_of
 
 _BITS = 1 << 23
+
+
+def model_in(archive: Archive) -> TaggerModel:
+    """Returns the model: one head on word vectors."""
+    _, metadata, arrays = archive
+    encoder, calibrator = WordVectors.from_arrays(arrays), Calibrator()
+    if arrays["calibration"].size:
+        calibrator = _WithMemory(arrays["calibration"], arrays["memory"], encoder)
+    labels, heads = [str(label) for label in metadata["labels"]], [head_in(arrays, "weights/")]
+    layout = Layout(**metadata["layout"])
+    return TaggerModel(labels, layout, encoder, heads, metadata["training"], calibrator)
+
+
+class _WithMemory(Calibrator):
+    """A calibrator whose clues need a `memory` of the training corpus."""
+
+    def __init__(self, coefficients: np.ndarray, memory: np.ndarray, encoder: WordVectors) -> None:
+        super().__init__(coefficients)
+        self._memory, self._encoder = memory, encoder
+
+    def clues(self, passes: Passes, spans: Spans, log_odds: LogOdds) -> np.ndarray:
+        return _clues(passes.members[0], spans, log_odds.draws, self._memory, self._encoder)
 
 
 def _recall(memory: np.ndarray, keys: Iterable[str], labels: int) -> np.ndarray:
@@ -19,7 +49,9 @@ def _recall(memory: np.ndarray, keys: Iterable[str], labels: int) -> np.ndarray:
     return (memory[places // 8] >> places % 8 & 1).astype(bool)
 
 
-def first_clues(mean: MeanPass, spans: Spans, memory: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _clues(
+    mean: MeanPass, spans: Spans, draws: np.ndarray, memory: np.ndarray, encoder: WordVectors
+) -> np.ndarray:
     """Returns a row for each entity's `draws` of log odds. Saved models rely on the order."""
     log_odds = draws.mean(axis=1)
     batch, probabilities = mean.batch, softmax(mean.logits).astype(float)
@@ -40,7 +72,9 @@ def first_clues(mean: MeanPass, spans: Spans, memory: np.ndarray, draws: np.ndar
         *is_label,
         over_entity(np.array([len(word) < 4 for word in words])),
         np.log(lengths),
-        over_entity(mean.encoding.unknown[mean.encoding.row[tokens]]),
+        over_entity(
+            np.array([encoder.table.row(plain(word[:LONGEST_READ])) == NO_ROW for word in words])
+        ),
         over_entity(np.array([shapes[word][0] == "X" for word in batch.word[tokens].tolist()]))
         == 0,
     ]

@@ -5,17 +5,19 @@ logistic regression, fitted on the dev set, scales these and shifts them by a fe
 it learns holds only for text like the dev set, so a second one may cap it on other text.
 """
 
+import dataclasses
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, CLUES, Bounds
+from symbnn_apps.ner._model.confidence.clues import CLUES, Bounds, clues_of
 from symbnn_apps.ner._model.confidence.likeness import KnownText
+from symbnn_apps.ner._model.confidence.log_odds import LogOdds
+from symbnn_apps.ner._model.network.decoding import Spans
+from symbnn_apps.ner._model.network.heads import Passes
 
 _SHRINKAGE = 2.0  # Precision of the coefficients' prior, which a small dev set hardly moves.
-_NAMES = ("log_odds", *CLUES)
-_CAUTIOUS_NAMES = ("log_odds", *CAUTIOUS_CLUES)
 
 
 class Caution(NamedTuple):
@@ -24,34 +26,17 @@ class Caution(NamedTuple):
     coefficients: np.ndarray
     known: KnownText
 
-    def named(self) -> dict[str, float]:
-        """Returns the coefficients as a model's file holds them."""
-        return dict(zip(_CAUTIOUS_NAMES, self.coefficients.tolist(), strict=True))
 
-    @classmethod
-    def from_named(cls, named: dict[str, float], known: KnownText) -> "Caution":
-        """Undoes `named`."""
-        return cls(np.array([named[name] for name in _CAUTIOUS_NAMES], float), known)
+@dataclasses.dataclass(frozen=True)
+class Calibrator:
+    """The coefficients of the log odds and of each clue. The default changes nothing."""
 
-
-class Calibrator(NamedTuple):
-    """The coefficients of the log odds and of each clue. The default changes nothing.
-
-    A file of format 1 has other clues, which need its `memory` of the training corpus.
-    """
-
-    coefficients: np.ndarray = np.eye(len(_NAMES))[0]
-    memory: np.ndarray | None = None
+    coefficients: np.ndarray = dataclasses.field(default_factory=lambda: np.eye(1 + len(CLUES))[0])
     caution: Caution | None = None
 
-    def named(self) -> dict[str, float]:
-        """Returns the coefficients as a model's file holds them."""
-        return dict(zip(_NAMES, self.coefficients.tolist(), strict=True))
-
-    @classmethod
-    def from_named(cls, named: dict[str, float]) -> "Calibrator":
-        """Undoes `named`."""
-        return cls(np.array([named[name] for name in _NAMES], float))
+    def clues(self, passes: Passes, spans: Spans, log_odds: LogOdds) -> np.ndarray:
+        """Returns, for each entity, the clues that the coefficients weigh."""
+        return clues_of(passes, spans, log_odds)
 
 
 class Evidence(NamedTuple):
@@ -72,11 +57,9 @@ class Evidence(NamedTuple):
 
 def calibrated_draws(evidence: Evidence, calibration: Calibrator) -> np.ndarray:
     """Returns each entity's probability in each draw, before any caution."""
-    log_odds, coefficients = evidence.log_odds, calibration.coefficients
-    if coefficients.size:
-        shift = (evidence.clues * coefficients[1:]).sum(axis=1, keepdims=True)
-        log_odds = coefficients[0] * log_odds + shift
-    return 1 / (1 + np.exp(-log_odds))
+    coefficients = calibration.coefficients
+    shift = (evidence.clues * coefficients[1:]).sum(axis=1, keepdims=True)
+    return 1 / (1 + np.exp(-(coefficients[0] * evidence.log_odds + shift)))
 
 
 def fit_calibration(

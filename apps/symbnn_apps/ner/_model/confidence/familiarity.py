@@ -5,6 +5,7 @@ and tables have far fewer.
 """
 
 import collections
+import itertools
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,8 +13,7 @@ from typing import NamedTuple
 from symbnn_apps._files.errors import note
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.training_set import TrainingSet
-from symbnn_apps.ner._text.document import Document
-from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.document import Excerpt
 
 _WORDS_OF_A_CORPUS = 100
 _SHARE_OF_USUAL = 0.5
@@ -60,28 +60,27 @@ class Watch:
         self._familiarity = familiarity
         self._noted: set[str] = set()
 
-    def over(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Yields the documents. One without an id, as a string from Python is, gets no note."""
-        for document in documents:
-            if document.id and self._familiarity.words:
-                document.passages = self._passages(document.id, document.passages)
-            yield document
+    def over(self, read: Iterable[Excerpt]) -> Iterator[Excerpt]:
+        """Yields what it reads. A document with no id, as a string from Python is, gets no note."""
+        for document, own in itertools.groupby(read, lambda excerpt: excerpt[0]):
+            # The records of one file share its id.
+            is_due = document.id not in self._noted and len(self._noted) <= _MOST_NOTES
+            everyday = tokens = 0
+            for _, passage in own:
+                if document.id and is_due:
+                    more = self._familiarity.tally(passage.tokens)
+                    everyday, tokens = everyday + more[0], tokens + more[1]
+                yield document, passage
+            if self._familiarity.is_unfamiliar(everyday, tokens):
+                self._note(document.id)
 
-    def _passages(self, name: str, passages: Iterable[Passage]) -> Iterator[Passage]:
-        everyday = tokens = 0
-        for passage in passages:
-            own = self._familiarity.tally(passage.tokens)
-            everyday, tokens = everyday + own[0], tokens + own[1]
-            yield passage
-        # The records of one file share its name.
-        is_due = name not in self._noted and len(self._noted) <= _MOST_NOTES
-        if is_due and self._familiarity.is_unfamiliar(everyday, tokens):
-            self._noted.add(name)
-            if len(self._noted) <= _MOST_NOTES:
-                note(
-                    f"note: {'standard input' if name == '-' else name} is unlike the text that "
-                    "this model learned from (another language, code or a table?), so expect more "
-                    "errors than the confidences say"
-                )
-            else:
-                note("note: further documents are unfamiliar too, and are not listed")
+    def _note(self, name: str) -> None:
+        self._noted.add(name)
+        if len(self._noted) <= _MOST_NOTES:
+            note(
+                f"note: {'standard input' if name == '-' else name} is unlike the text that "
+                "this model learned from (another language, code or a table?), so expect more "
+                "errors than the confidences say"
+            )
+        else:
+            note("note: further documents are unfamiliar too, and are not listed")

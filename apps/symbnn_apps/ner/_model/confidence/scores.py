@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
-from symbnn_apps.ner._model._older.format_1 import first_clues
 from symbnn_apps.ner._model.confidence.calibration import Calibrator, Evidence, calibrated_draws
-from symbnn_apps.ner._model.confidence.clues import cautious_clues, clues_of
+from symbnn_apps.ner._model.confidence.clues import cautious_clues
 from symbnn_apps.ner._model.confidence.likeness import passage_vectors
 from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
 from symbnn_apps.ner._model.network.decoding import (
@@ -39,10 +38,7 @@ def entity_scores(
     if not spans.start.size:
         return np.empty((0, 3))
     log_odds = draw_log_odds(heads, passes, spans)
-    if calibration.memory is None:
-        clues = clues_of(passes, spans, log_odds)
-    else:
-        clues = first_clues(passes.members[0], spans, calibration.memory, log_odds.draws)
+    clues = calibration.clues(passes, spans, log_odds)
     count, draws = log_odds.draws.shape
     nodes = (log_odds.mean[..., None] + log_odds.stddev[..., None] * _NODES).reshape(count, -1)
     both = np.concatenate([log_odds.draws, logit(1 / (1 + np.exp(-nodes)))], axis=1)

@@ -21,6 +21,12 @@ class Passes(NamedTuple):
     logits: np.ndarray
 
 
+def head_in(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """Returns the head whose weights have this before their names."""
+    own = {name: array for name, array in arrays.items() if name.startswith(prefix)}
+    return {name.removeprefix(prefix): array.astype(np.float32) for name, array in own.items()}
+
+
 class Heads:
     """Runs `TaggerModel.heads`. Each has `samples` draws; see `Sampler`."""
 

@@ -1,5 +1,6 @@
 """What each layer of the window network reads."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -31,7 +32,7 @@ class Layout(NamedTuple):
     """
 
     embedding: int = 160
-    neighbours: tuple[int, ...] = (96, 48, 24)
+    neighbours: Sequence[int] = (96, 48, 24)
     summary: int = 32
     context: int = 48
     hidden: int = 256

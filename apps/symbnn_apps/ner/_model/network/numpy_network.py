@@ -32,7 +32,6 @@ class MeanPass(NamedTuple):
     """
 
     batch: Batch
-    encoding: Encoding
     blocks: list[_Block]
     hidden: np.ndarray  # (tokens, hidden units), before the ReLU.
     pooled: np.ndarray  # (groups of mentions, hidden units / 2)
@@ -88,7 +87,7 @@ class NumpyNetwork:
         if self._shortcut:
             logits += _map_encoding(self._shortcut, encoding)[encoding.row]
         logits *= 1 / STEPS
-        return MeanPass(batch, encoding, blocks, hidden, pooled, beside, logits)
+        return MeanPass(batch, blocks, hidden, pooled, beside, logits)
 
     def _blocks(
         self,

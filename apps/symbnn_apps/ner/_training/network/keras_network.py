@@ -52,7 +52,7 @@ class Tables:
     """An `Encoding` as tensors, which the heads share."""
 
     def __init__(self, encoding: Encoding) -> None:
-        self.vectors, self.traits, self.hashes = map(tf.constant, encoding[1:4])
+        self.vectors, self.traits, self.hashes = map(tf.constant, encoding[1:])
         self.step = encoding.step
 
 

@@ -124,7 +124,7 @@ def _run(
     tagger: Tagger, sentences: Sequence[Sentence], progress: bool
 ) -> tuple[list[Span], np.ndarray]:
     bar = tqdm(sentences, "tagging", unit="sentence", delay=1, disable=None if progress else True)
-    results = list(tagger._runner.annotate([Document("", passages_from_sentences(bar))]))
+    results = list(tagger._tagged([Document("", passages_from_sentences(bar))]))
     found = along_corpus((r.spans for r in results), (len(r.passage.tokens) for r in results))
     return found, np.array([e.confidence for r in results for e in r.entities])
 

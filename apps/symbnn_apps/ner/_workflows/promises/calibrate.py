@@ -9,7 +9,7 @@ from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.sentences import labels_of, respelt
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.trained import save_model
+from symbnn_apps.ner._model.saving import save_model
 from symbnn_apps.ner._workflows.promises.precision import find, required_threshold
 from symbnn_core.uncertainty import calibration_error
 
@@ -44,7 +44,7 @@ def calibrate(
         note(f"note: {len(right)} entities are few; a few hundred calibrate better")
     if old.threshold and precision is None:
         note(f"note: {out} has no threshold, as the old one would not hold; give --precision")
-    if precision is not None and labels and not runner.wanted(labels).all():
+    if precision is not None and labels and not runner.model.wanted(labels).all():
         note(f"note: the promise covers only these types, so tag with --labels {','.join(labels)}")
 
     kept = right[confidence >= threshold]

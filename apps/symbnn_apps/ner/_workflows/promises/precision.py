@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
+from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence, respelt
 from symbnn_apps.ner._model.confidence.calibration import (
     Calibrator,
@@ -14,8 +14,8 @@ from symbnn_apps.ner._model.confidence.calibration import (
     calibrated_draws,
     fit_calibration,
 )
+from symbnn_apps.ner._model.judging import judge
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._training.dev_set import decode, evidence_of
 from symbnn_apps.ner._workflows.promises import bounds
 
 FEWEST_ENTITIES = 30
@@ -59,20 +59,16 @@ class Findings(NamedTuple):
 
 def find(runner: Runner, sentences: Sequence[Sentence], labels: Sequence[str] | None) -> Findings:
     """Tags labelled sentences, and judges the entities of the types in `labels`, or of all."""
-    model, wanted = runner.model, runner.wanted(labels)
+    model, wanted = runner.model, runner.model.wanted(labels)
     sentences = respelt(sentences, model.labels)
     types = {label for label, is_in in zip(model.labels, wanted, strict=True) if is_in}
     gold = [span for span in gold_spans(sentences) if span.label in types]
     if not gold:
         raise InputError(f"the labelled text has no entity of type {', '.join(sorted(types))}")
 
-    evidence, before, found = [], [], []
-    for passes, spans, own in decode(runner, sentences):
-        if (is_wanted := wanted[spans.label]).any():
-            evidence.append(evidence_of(runner, passes, spans).at(is_wanted))
-            before.append(runner._scores(passes, spans)[is_wanted, 0])
-            found += [span for span in own if span.label in types]
-    if len(found) < FEWEST_ENTITIES:
+    judged = judge(runner, sentences, types)
+    found = judged.found if judged else []
+    if not judged or len(found) < FEWEST_ENTITIES:
         raise InputError(
             f"the labels are too few: the model finds {len(found)} entities in their text. "
             f"It takes {FEWEST_ENTITIES} to calibrate at all, and a few hundred to do it well"
@@ -81,10 +77,7 @@ def find(runner: Runner, sentences: Sequence[Sentence], labels: Sequence[str] | 
     tokens = [token for sentence in sentences for token in sentence.tokens]
     unit, documents = bounds.units([(s.source or s.document, len(s.tokens)) for s in sentences])
     groups = bounds.Clusters.of((unit[a], " ".join(tokens[a:b])) for a, b, _ in found)
-    joined = Evidence.joined(evidence)
-    return Findings(
-        joined, np.concatenate(before), are_right(found, gold), groups, len(gold), documents
-    )
+    return Findings(judged.evidence, judged.confidence, judged.right, groups, len(gold), documents)
 
 
 def required_threshold(findings: Findings, confidence: np.ndarray, precision: float) -> float:

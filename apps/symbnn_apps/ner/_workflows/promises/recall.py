@@ -80,7 +80,7 @@ def score_words(
     runner: Runner, documents: Sequence[LabelledDocument], labels: Sequence[str] | None
 ) -> Words:
     """Runs redaction over labelled documents. A word is a token with a letter or a digit."""
-    wanted = runner.wanted(labels)
+    wanted = runner.model.wanted(labels)
     types = [label for label, is_in in zip(runner.model.labels, wanted, strict=True) if is_in]
     folded = {label.casefold() for label in types}
     scores, names = [], []

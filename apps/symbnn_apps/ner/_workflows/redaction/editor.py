@@ -107,7 +107,7 @@ class Editor:
     def __init__(self, runner: Runner, settings: Redaction) -> None:
         self._runner = runner
         self._threshold = settings.threshold
-        self._wanted = runner.wanted(settings.labels)
+        self._wanted = runner.model.wanted(settings.labels)
         self._placeholders = Placeholders(numbered=settings.pseudonyms)
         people = (n for n, label in enumerate(runner.model.labels) if _is_person(label))
         self._person = next((number for number in people if self._wanted[number]), None)

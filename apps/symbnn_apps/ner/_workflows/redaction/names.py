@@ -12,7 +12,7 @@ from symbnn_apps.ner._model.confidence.near_misses import type_chances
 from symbnn_apps.ner._model.network.decoding import Spans
 from symbnn_apps.ner._model.network.heads import Passes
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._text.passages import Passage
 
 _FAINT = 0.001  # Under this chance, "will" is taken to be no mention of Will.
@@ -172,7 +172,8 @@ def find_names(
         tokens["is_found"][inside] = tokens["begins_name"][spans.start] = True
         return tokens
 
-    for document, own in itertools.groupby(runner.measure(documents, judge), lambda m: m[0]):
+    measured = runner.measure(excerpts(documents), judge)
+    for document, own in itertools.groupby(measured, lambda m: m[0]):
         yield cast(_Document, document), Names((part[1:] for part in own), runner.model.labels)
 
 

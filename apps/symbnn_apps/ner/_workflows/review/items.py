@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from symbnn_apps.ner._model.results import NearMiss, Tagged
 from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._model.tagging import tag_passages
 from symbnn_apps.ner._settings import Listing
 from symbnn_apps.ner._sources.records import RecordDocument
+from symbnn_apps.ner._text.document import Excerpt
 from symbnn_apps.ner._text.passages import Passage
 
 _LEAST_HINTED = 0.05
@@ -65,12 +67,10 @@ def certainty(guesses: Iterable[Guess]) -> float:
     return min((guess.certainty for guess in guesses), default=1.0)
 
 
-def unfiltered(runner: Runner) -> Runner:
-    """Returns a copy that lists every entity, whatever its confidence, and near misses."""
-    runner = runner.listing_only(Listing(near_misses=True))
-    runner.settings = dataclasses.replace(runner.settings, min_confidence=0.0)
-    runner.model = dataclasses.replace(runner.model, threshold=0.0)
-    return runner
+def unfiltered(runner: Runner, read: Iterable[Excerpt]) -> Iterator[Tagged]:
+    """Tags passages with every entity, whatever its confidence, and near misses."""
+    model = dataclasses.replace(runner.model, threshold=0.0)
+    return tag_passages(Runner(model, runner.settings), read, Listing(near_misses=True))
 
 
 def collect_items(results: Iterable[Tagged], min_confidence: float) -> list[Item]:

@@ -12,7 +12,8 @@ import numpy as np
 
 from symbnn_apps._files.errors import printable
 from symbnn_apps.ner._model.results import Entity, NearMiss, Tagged
-from symbnn_apps.ner._output.writers import DOUBTFUL, SURE, Failure, Writer, marked_up
+from symbnn_apps.ner._output.writers import DOUBTFUL, SURE, Writer, marked_up
+from symbnn_apps.ner._sources.inputs import Failure
 from symbnn_apps.ner._workflows.review.display import around, direction, shown
 
 _MOST_LISTED = 5_000

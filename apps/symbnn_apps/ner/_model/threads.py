@@ -1,41 +1,22 @@
-"""Grouping passages into batches, and sharing each batch out among threads."""
+"""Sharing a batch of passages out among threads."""
 
 import bisect
 import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from threadpoolctl import LibController, ThreadpoolController
 
-from symbnn_apps.ner._model.results import Tagged
-from symbnn_apps.ner._text.document import Document
-from symbnn_apps.ner._text.passages import Passage, group_up_to
+from symbnn_apps.ner._text.passages import Passage
 
 _MOST_THREADS = 2  # More would mostly wait for the interpreter's lock.
 _TOKENS_PER_THREAD = 1_000
-_CHARACTERS_PER_TOKEN = 64  # Bounds the text in a batch of passages with few tokens.
 
 _Item = TypeVar("_Item")
-
-
-def batches(documents: Iterable[Document], size: int) -> Iterator[list[Tagged]]:
-    """Groups the documents' passages, with nothing found in them yet, up to `size` tokens."""
-    sized = ((_size(p), Tagged(d, p, [], [], [])) for d in documents for p in d.passages)
-    return group_up_to(sized, size)
-
-
-def merged(small: Iterable[list[Tagged]], size: int) -> Iterator[list[Tagged]]:
-    """Joins batches, such as those of short files, up to `size` tokens."""
-    sized = ((sum(_size(tagged.passage) for tagged in batch), batch) for batch in small)
-    return ([*itertools.chain.from_iterable(group)] for group in group_up_to(sized, size))
-
-
-def _size(passage: Passage) -> int:
-    return max(len(passage.tokens), len(passage.text) // _CHARACTERS_PER_TOKEN, 1)
 
 
 def in_threads(

@@ -1,0 +1,127 @@
+"""A tagger's file, and the bundled ones."""
+
+import copyreg
+import errno
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from symbnn_apps._files.archive import Archive, load_archive, save_archive
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.files import PathLike
+from symbnn_apps.ner._encoders.encoder import Encoder
+from symbnn_apps.ner._encoders.transformer.encoder import Transformer
+from symbnn_apps.ner._encoders.word_vectors import WordVectors
+from symbnn_apps.ner._model._older import format_1
+from symbnn_apps.ner._model.confidence.calibration import Calibrator, Caution
+from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, CLUES, Bounds
+from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
+from symbnn_apps.ner._model.confidence.likeness import KnownText
+from symbnn_apps.ner._model.network.heads import head_in
+from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.trained import TaggerModel
+from symbnn_apps.ner._settings import BUNDLED_MODELS
+
+_FORMAT_VERSION = 2
+_ENCODERS: dict[str, type[Encoder]] = {WordVectors.kind: WordVectors, Transformer.kind: Transformer}
+
+_loaded: dict[str, TaggerModel] = {}  # The bundled models that this process has read.
+
+
+def save_model(model: TaggerModel, path: PathLike) -> None:
+    """Writes a model atomically."""
+    metadata = {
+        "labels": model.labels,
+        "encoder": model.encoder.kind,
+        "layout": model.layout._asdict(),
+        "heads": len(model.heads),
+        "training": model.training,
+        "calibration": named(model.calibration.coefficients, CLUES),
+        "everyday_words": sorted(model.familiarity.words),
+        "least_everyday_share": model.familiarity.least_share,
+        "threshold": model.threshold,
+    }
+    arrays = model.encoder.to_arrays()
+    if caution := model.calibration.caution:
+        metadata["caution"] = named(caution.coefficients, CAUTIOUS_CLUES)
+        metadata["least_usual_cosine"] = caution.known.least_usual
+        arrays |= {"known/centre": caution.known.centre, "known/passages": caution.known.directions}
+    for number, head in enumerate(model.heads):
+        arrays |= {f"head{number}/{name}": w.astype(np.float16) for name, w in head.items()}
+    save_archive(path, "tagger", _FORMAT_VERSION, metadata, arrays)
+
+
+def load_model(path: PathLike | None) -> TaggerModel:
+    """Reads a model's file or, where there is no such file, the bundled model of that name."""
+    if path is None:
+        return _bundled_model(BUNDLED_MODELS[0])
+    if not os.path.isfile(path) and os.fspath(path) in BUNDLED_MODELS:
+        return _bundled_model(os.fspath(path))
+    if not os.path.exists(path) and os.fspath(path).isalpha():
+        hint = f"no such file; the bundled models are {', '.join(BUNDLED_MODELS)}"
+        raise FileNotFoundError(errno.ENOENT, hint, os.fspath(path))
+    archive = load_archive(path, "tagger", _FORMAT_VERSION)
+    try:
+        return format_1.model_in(archive) if archive.format_version == 1 else _model_in(archive)
+    except (LookupError, TypeError, ValueError):
+        raise damaged(path) from None
+
+
+def _model_in(archive: Archive) -> TaggerModel:
+    _, metadata, arrays = archive
+    caution = None
+    if "caution" in metadata:
+        least_usual = float(metadata["least_usual_cosine"])
+        known = KnownText(arrays["known/centre"], arrays["known/passages"], least_usual)
+        caution = Caution(_in_order(metadata["caution"], CAUTIOUS_CLUES), known)
+    return TaggerModel(
+        [str(label) for label in metadata["labels"]],
+        Layout(**metadata["layout"]),
+        _ENCODERS[metadata["encoder"]].from_arrays(arrays),
+        [head_in(arrays, f"head{number}/") for number in range(metadata["heads"])],
+        metadata["training"],
+        Calibrator(_in_order(metadata["calibration"], CLUES), caution),
+        EverydayWords(
+            frozenset(metadata["everyday_words"]), float(metadata["least_everyday_share"])
+        ),
+        float(metadata["threshold"]),
+    )
+
+
+def named(coefficients: np.ndarray, clues: Bounds) -> dict[str, float]:
+    """Returns a calibrator's coefficients as a model's file holds them."""
+    return dict(zip(["log_odds", *clues], coefficients.tolist(), strict=True))
+
+
+def _in_order(by_name: dict[str, float], clues: Bounds) -> np.ndarray:
+    return np.array([by_name[name] for name in ["log_odds", *clues]], float)
+
+
+def damaged(path: PathLike | None) -> InputError:
+    """Returns the error for a model whose parts do not fit together."""
+    name = path or BUNDLED_MODELS[0]
+    return InputError(f"{name} is a damaged tagger: its parts do not fit together")
+
+
+def bundled_path(name: str) -> Path:
+    """Returns the file of one of `BUNDLED_MODELS`."""
+    return Path(__file__).parents[1] / "data" / f"{name}.tagger"
+
+
+def _bundled_model(name: str) -> TaggerModel:
+    if name not in _loaded:
+        _loaded[name] = load_model(bundled_path(name))
+    return _loaded[name]
+
+
+def _pickled(model: TaggerModel) -> tuple[Any, ...]:
+    """Every worker has the bundled models already, so only the name of one is sent."""
+    for name, bundled in _loaded.items():
+        if model is bundled:
+            return _bundled_model, (name,)
+    return TaggerModel, tuple(vars(model).values())
+
+
+copyreg.pickle(TaggerModel, _pickled)

@@ -1,0 +1,102 @@
+"""Reading files, folders and standard input in turn, carrying on past a bad file or record."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from symbnn_apps._files.errors import InputError, note, report_error
+from symbnn_apps.ner._sources.documents import read_documents
+from symbnn_apps.ner._sources.folders import files_below, is_redirected_to
+from symbnn_apps.ner._sources.reading import Reading
+from symbnn_apps.ner._sources.source import STANDARD_INPUT, opened
+from symbnn_apps.ner._text.document import Excerpt, batches, excerpts
+
+_MOST_RECORDS_LISTED = 100
+
+
+class Failure(NamedTuple):
+    """An input that was not read to its end, or else a bad record, and a line that says why."""
+
+    path: str
+    message: str
+    is_record: bool = False
+
+    @property
+    def notice(self) -> str:
+        """The line as pages show it."""
+        return f"{'Left out' if self.is_record else 'Not read to its end'}: {self.message}"
+
+
+class Inputs:
+    """A command's inputs. Those that fail are reported, and listed in `failures`.
+
+    Args:
+        paths: Files and folders. With none, standard input is read.
+        reading: How to read them.
+        output: The command's output, which is not read from a folder.
+    """
+
+    def __init__(self, paths: Sequence[str], reading: Reading, output: str | None = None) -> None:
+        self._reading = reading
+        self.failures: list[Failure] = []
+        self.successes = 0
+        self.files: list[str] = []
+        if not paths and sys.stdin.isatty():
+            note("reading standard input; end it with Ctrl-D")
+        for path in paths or [STANDARD_INPUT]:
+            if path != STANDARD_INPUT and os.path.isdir(path):
+                self.files += files_below(path, output, self._fail)
+            elif is_redirected_to(path) and len(paths) == 1:
+                self._fail(InputError(f"{path} is both the input and the output"))
+            elif is_redirected_to(path):
+                note(f"note: {path} is this command's own output, and is not tagged")
+            else:
+                self.files.append(path)
+
+    def read(self, ahead: int, *, progress: bool = True) -> Iterator[Excerpt]:
+        """Yields every passage, lazily. Progress shows only on a terminal.
+
+        So many tokens of a file are read `ahead`, so that a short one with a fault gives nothing.
+        """
+        sizes = {name: os.path.getsize(name) for name in self.files if os.path.isfile(name)}
+        size = sum(sizes.values()) or None
+        shown = None if progress else True
+        with tqdm(
+            desc="tagging", total=size, unit="B", unit_scale=True, delay=1, disable=shown
+        ) as bar:
+            for name in self.files:
+                try:
+                    yield from self._read_file(name, sizes.get(name), ahead, bar.update)
+                except (InputError, OSError) as error:
+                    self._fail(error, name)
+
+    def _fail(self, error: Exception, path: str = "") -> None:
+        report_error(error)
+        message = str(error)
+        if isinstance(error, OSError) and error.strerror:
+            message = f"{error.filename or path}: {error.strerror}"
+        self.failures.append(Failure(path, message))
+
+    def _read_file(
+        self, path: str, size: int | None, ahead: int, advance: Callable[[int], object]
+    ) -> Iterator[Excerpt]:
+        faults, has_text = 0, False
+
+        def leave_out(error: InputError) -> None:
+            nonlocal faults
+            faults += 1
+            report_error(error)
+            if faults <= _MOST_RECORDS_LISTED:
+                self.failures.append(Failure("", str(error), is_record=True))
+
+        with opened(path, size, advance) as source:
+            documents = read_documents(source, self._reading, leave_out)
+            for batch in batches(excerpts(documents), ahead):
+                has_text = True
+                yield from batch
+        if (more := faults - _MOST_RECORDS_LISTED) > 0:
+            self.failures.append(Failure("", f"{source.name}: {more:,} more", is_record=True))
+        self.successes += has_text or not faults
