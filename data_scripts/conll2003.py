@@ -16,7 +16,8 @@ from pathlib import Path
 
 from _download import download, run
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import atomic_write, decode_chunks
+from symbnn_apps._files.files import atomic_write
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._corpora.conll import Columns, read_sentences
 from symbnn_apps.ner._corpora.schemes import to_spans
 
@@ -62,7 +63,7 @@ def fetch(url: str, folder: Path) -> None:
 
 
 def _count(content: bytes, name: str) -> tuple[int, int, int]:
-    sentences = list(read_sentences(decode_chunks(io.BytesIO(content), name), name, Columns()))
+    sentences = list(read_sentences(Source(content, name).chunks(), name, Columns()))
     tokens = sum(len(sentence.tokens) for sentence in sentences)
     return len(sentences), tokens, sum(len(to_spans(sentence.tags)) for sentence in sentences)
 

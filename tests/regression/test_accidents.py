@@ -44,7 +44,7 @@ def training(write, tmp_path):
 
 def test_a_model_is_not_replaced_without_force(refused, training):
     assert "--force" in refused(*(argument for argument in training if argument != "--force"))
-    assert "named twice" in refused(*training[:-1], training[1])
+    assert "is an input" in refused(*training[:-1], training[1])
     assert training[-1].read_bytes() == b"the previous model"
 
 

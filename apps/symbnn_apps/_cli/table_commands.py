@@ -2,16 +2,15 @@
 
 import argparse
 import contextlib
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from symbnn_apps._cli import table_output
-from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import check_distinct, check_writable, reserved
+from symbnn_apps._files.errors import note
+from symbnn_apps._files.files import reserved
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._tables.model.diagnostics import TableModel
 from symbnn_apps._tables.reading.limits import DECIMAL_MARKS
 from symbnn_apps._tables.reading.reader import read_table
@@ -37,14 +36,6 @@ def read(args: argparse.Namespace) -> Table:
     )
 
 
-def check_outputs(table: str, model: str | None, *outputs: str | None) -> None:
-    """Refuses to write over an input, or into a folder that is read as the table."""
-    check_distinct([table, model], *outputs)
-    for output in filter(None, outputs):
-        if Path(os.path.realpath(output)).is_relative_to(os.path.realpath(table)):
-            raise InputError(f"{output} would become part of the table {table}; write it elsewhere")
-
-
 def check_plot(path: str | None) -> None:
     """Refuses a figure's path before any work is spent."""
     if path is not None:
@@ -57,8 +48,8 @@ def read_training_set(
     args: argparse.Namespace, targets: list[str], *, classes: bool = False
 ) -> tuple[TrainingSet, HoldOut, int]:
     """Returns the usable rows, those of them to hold out, and the number of the others."""
-    check_outputs(args.table, None, args.out, args.plot)
-    check_writable(args.out, force=args.force)
+    outputs = [args.out, args.plot]
+    check_outputs(outputs, [args.table], force=args.force, folders=[args.logdir])
     check_plot(args.plot)
     table = read(args)
     data = training_set(
@@ -125,7 +116,7 @@ def read_labelled_rows(
     args: argparse.Namespace, load: Callable[[str], Any]
 ) -> tuple[Any, Inputs, np.ndarray]:
     """Returns the model, and the inputs and targets of the table's usable rows."""
-    check_outputs(args.table, args.model, args.plot)
+    check_outputs([args.plot], [args.table, args.model], force=True)
     check_plot(args.plot)
     model = load(args.model)
     table = model.schema.align(read(args), note)

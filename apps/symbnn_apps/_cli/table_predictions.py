@@ -13,6 +13,7 @@ import numpy as np
 from symbnn_apps._cli import table_commands
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import atomic_write, reserved
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._files.parquet import require_pyarrow
 from symbnn_apps._tables import writer
 from symbnn_apps._tables.model.diagnostics import output_columns
@@ -31,7 +32,7 @@ def write_predictions(
     args: argparse.Namespace, load: Callable[[str], Any], predict: Predict
 ) -> None:
     """Writes a row for each row of the table, with the columns of `predict(model, inputs)`."""
-    table_commands.check_outputs(args.table, args.model, args.out)
+    check_outputs([args.out], [args.table, args.model], force=args.force)
     if is_parquet(args.out):
         require_pyarrow(args.out)
     elif args.out and args.out.lower().endswith((".xlsx", ".json", ".jsonl", *NOT_READ)):

@@ -1,1 +1,1 @@
-"""Files, the archive of a saved model, plots and errors."""
+"""One way each to find inputs, decode text, split rows, open Parquet and write safely."""

@@ -1,13 +1,12 @@
-"""Reading text and writing outputs without losing what was there."""
+"""Writing a file so that neither an accident nor another command loses what was there."""
 
-import codecs
 import contextlib
 import os
 import secrets
 import signal
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,48 +14,9 @@ from symbnn_apps._files.errors import InputError, note
 
 PathLike = str | os.PathLike[str]
 
-_CHUNK_BYTES = 1 << 20
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _temporary_files: list[Path] = []
-
-
-def decode_chunks(
-    stream: BinaryIO, name: str, encoding: str = "utf-8", errors: str = "strict"
-) -> Iterator[str]:
-    """Yields the text of `stream` in pieces, without a UTF-8 BOM and with line ends untranslated.
-
-    Raises:
-        InputError: The bytes are not in `encoding`, or are not text.
-    """
-    is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    decoder = codecs.getincrementaldecoder("utf-8-sig" if is_utf8 else encoding)(errors)
-    bytes_read = 0
-    while True:
-        chunk = stream.read(_CHUNK_BYTES)
-        bytes_read += len(chunk)
-        try:
-            text = decoder.decode(chunk, final=not chunk)
-        except UnicodeError as error:
-            unread = len(error.object) - error.start if isinstance(error, UnicodeDecodeError) else 0
-            raise InputError(
-                f"{name}: byte {bytes_read - unread} is not {encoding} text; "
-                "if this is a text file, give its encoding with --encoding"
-            ) from None
-        if "\0" in text:
-            raise InputError(
-                f"{name}: holds NUL characters, so it is a binary file or needs another --encoding"
-            )
-        if text:
-            yield text
-        if not chunk:
-            return
-
-
-def read_text(path: PathLike, encoding: str = "utf-8") -> str:
-    """Returns a whole file as `decode_chunks` reads it."""
-    with open(path, "rb") as stream:
-        return "".join(decode_chunks(stream, str(path), encoding))
 
 
 def check_writable(path: PathLike, *, force: bool) -> None:
@@ -98,15 +58,6 @@ def reserved(path: PathLike, *, force: bool) -> Iterator[None]:
         stack.enter_context(_temporary(Path(lock.lock_file)))
         check_writable(path, force=force)  # The other command may just have finished.
         yield
-
-
-def check_distinct(inputs: Iterable[PathLike | None], *outputs: PathLike | None) -> None:
-    """Refuses to write over a file that the command reads or also writes."""
-    paths = {os.path.realpath(path) for path in inputs if path}
-    for output in filter(None, outputs):
-        if os.path.realpath(output) in paths:
-            raise InputError(f"{output} is named twice, so writing it would lose a file")
-        paths.add(os.path.realpath(output))
 
 
 def _is_stream(path: Path) -> bool:

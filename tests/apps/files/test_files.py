@@ -9,36 +9,11 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from symbnn_apps import InputError
-from symbnn_apps._files import files
 from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps._files.errors import printable
-from symbnn_apps._files.files import atomic_write, check_writable, decode_chunks, reserved
-
-
-def decode(data, encoding="utf-8"):
-    return "".join(decode_chunks(io.BytesIO(data), "file", encoding))
-
-
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0")), st.integers(1, 7))
-def test_decoding_in_chunks_equals_decoding_whole(text, size):
-    data = ("\ufeff" + text).encode()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "_CHUNK_BYTES", size)
-        assert decode(data) == text
-        with pytest.raises(InputError, match=f"byte {len(data)} is not utf-8.*--encoding"):
-            decode(data + b"\xe9 ")
-
-
-def test_binary_and_wrongly_named_encodings_are_refused():
-    with pytest.raises(InputError, match="binary"):
-        decode("text".encode("utf-16-le"))
-    with pytest.raises(InputError, match="not utf-16"):
-        decode(b"no mark!", "utf-16")
-    assert decode("café\r\n".encode("cp1252"), "cp1252") == "café\r\n"
+from symbnn_apps._files.files import atomic_write, check_writable, reserved
 
 
 @pytest.mark.parametrize("accident", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space")])

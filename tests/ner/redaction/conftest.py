@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from symbnn_apps.ner._sources.source import Source
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._workflows.redaction.redactor import Redactor
 
 

@@ -189,7 +189,7 @@ def test_a_mailbox_loses_its_bad_message_and_keeps_a_nameless_one(write, symbnn,
     path = write(b"".join(a + b + b"\n" for a, b in zip(lines, messages, strict=True)), "a.mbox")
     result = symbnn("ner", "redact", path, "--out", tmp_path / "b.mbox")
     assert result.code == 1
-    assert "unknown charset 'none'; it is left out" in result.err
+    assert "unknown charset 'none';" in result.err
     written = (tmp_path / "b.mbox").read_bytes()
     assert b"zzyv" not in written
     assert written.endswith(b"\n\n" + lines[2] + messages[2] + b"\n")

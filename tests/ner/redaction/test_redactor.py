@@ -88,7 +88,6 @@ def test_standard_input_and_all_types(monkeypatch, symbnn):
 
 
 def test_a_folder_is_mirrored_and_a_bad_file_is_left_out(write, symbnn, refusal, tmp_path):
-    write(TEXT, "in/a.txt"), write("", "in/empty"), write("He thanked John Smith.", "in/z/b.txt")
     write(b"John Smith said so. \xff", "in/bad.txt"), write("%PDF-1.4 John Smith", "in/c.pdf")
     command = ("redact", tmp_path / "in", "--out", tmp_path / "out", "--pseudonyms", *PEOPLE)
     result = symbnn("ner", *command)
@@ -96,16 +95,16 @@ def test_a_folder_is_mirrored_and_a_bad_file_is_left_out(write, symbnn, refusal,
     assert "bad.txt: byte 20" in result.err
     assert "c.pdf: is a PDF" in result.err
     written = {p.name: p.read_bytes() for p in (tmp_path / "out").rglob("*") if p.is_file()}
-    assert sorted(written) == ["a.txt", "b.txt", "empty"]
+    assert sorted(written) == ["a.txt", "b.txt"]
     assert (tmp_path / "out/z/b.txt").read_bytes() == b"He thanked [PER_2]."
     assert "use --force" in refusal(*command)
 
 
 def test_no_original_is_lost(write, refusal, tmp_path, monkeypatch):
     a, b = write(TEXT, "x/a.txt"), write(TEXT, "y/a.txt")
-    assert "named twice" in refusal("redact", a, "--out", a, "--force")
-    assert "named twice" in refusal("redact", a, "--out", a.parent, "--force")
-    assert "named twice" in refusal("redact", a, b, "--out", tmp_path / "out")
+    assert "lose" in refusal("redact", a, "--out", a, "--force")
+    assert "lose" in refusal("redact", a, "--out", a.parent, "--force")
+    assert "lose" in refusal("redact", a, b, "--out", tmp_path / "out")
     assert "outside" in refusal("redact", a.parent, "--out", a.parent / "clean")
     assert "names a folder" in refusal("redact", a.parent, "--out", b, "--force")
     monkeypatch.setattr(redactor_module, "MAX_REDACTED_BYTES", 10)

@@ -30,7 +30,7 @@ def test_tokenised_input_keeps_its_tokens(write, symbnn, content, name, options)
         (b"\xd0\xcf\x11\xe0\0", "a.DOC", "is a Word file; save it as"),
         (b"PK\3\4\0", "a.xlsx", "save the sheet as CSV"),
         (bz2.compress(b"Ann"), "a.jsonl.bz2", "unpack it"),
-        ('{"text": "Ann"}'.encode("utf-16"), "a.jsonl", "--encoding"),
+        ('{"text": "Ann"}'.encode("utf-16-le"), "a.jsonl", "--encoding"),
     ],
 )
 def test_other_files_get_advice(write, refusal, saved, command, content, name, advice):

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symbnn_apps.ner._corpora.json_stream import json_values
+from symbnn_apps._files.json_values import json_values
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._sources.documents import read_documents
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source
 
 TEXTS = {"a": "Irene Maddock flew to Zürich.", "b": ' 😀 "No", said;\nPaul Renwick.', "c": ""}
 ROWS = [{"id": id, "text": text} for id, text in TEXTS.items()]
@@ -37,7 +37,7 @@ def read(content, name, encoding="utf-8", **fields):
     """Returns each record's id and text, and the faults."""
     data, faults = content if isinstance(content, bytes) else content.encode(), []
     reading = Reading("auto", None, encoding, **fields)
-    documents = read_documents(Source(iter([data]), name), reading, faults.append)
+    documents = read_documents(Source(data, name, encoding), reading, faults.append)
     return [(d.keys["id"], d.text) for d in documents], [str(fault) for fault in faults]
 
 
@@ -64,7 +64,7 @@ FILES = {
     "report.csv": "Tickets, by Ann, 2024\nOpen,3\n" + table(TEXTS.items()),
     "wrapped.csv": '5" disks\n'
     + table([(*r, 1) for r in TEXTS.items()], ("id", "text", "Due\non")),
-    "export.txt": table(TEXTS.items(), delimiter="\t"),
+    "export.dat": table(TEXTS.items(), delimiter="\t"),
     "part-0": parquet(ROWS),
     "bytes.parquet.gz": gzip.compress(parquet([r | {"text": r["text"].encode()} for r in ROWS])),
 }

@@ -75,10 +75,10 @@ def test_missing_paths_and_empty_folders(refusal, tmp_path, news):
 def test_out_is_replaced_only_with_force_and_on_success(write, symbnn, refusal, tmp_path):
     source, out = write(TEXT, "a.txt"), write("old", "out.jsonl")
     assert "--force" in refusal("tag", source, "--out", out)
-    assert "named twice" in refusal("tag", source, "--out", source, "--force")
+    assert "is an input" in refusal("tag", source, "--out", source, "--force")
     refusal("tag", tmp_path / "absent", "--out", out, "--force")
     assert out.read_bytes() == b"old"
-    assert symbnn("ner", "tag", tmp_path, "--out", out, "--force").code == 0
+    assert symbnn("ner", "tag", source, "--out", out, "--force").code == 0
     assert out.read_text(encoding="utf-8") == symbnn("ner", "tag", source).out
 
 
@@ -111,13 +111,12 @@ def test_output_that_a_pipe_appends_to_an_input_is_not_read(write):
     assert Path(files[1]).read_text(encoding="utf-8").count('"label"') == 4
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs file leases")
 def test_the_empty_file_of_a_tee_is_no_input(write, symbnn, tmp_path):
     write(TEXT, "a.txt")
-    with open(tmp_path / "out", "wb"):
-        result = symbnn("ner", "tag", tmp_path)
-    assert (result.code, result.err, result.out.count("\n")) == (0, "", 2)
-    assert "out: holds no text" in symbnn("ner", "tag", tmp_path).err
+    write("", "out")
+    result = symbnn("ner", "tag", tmp_path)
+    assert (result.code, result.out.count("\n")) == (0, 2)
+    assert "empty files passed over: 1" in result.err
 
 
 def test_a_lone_input_that_is_also_the_output_fails(write, saved):
@@ -126,7 +125,7 @@ def test_a_lone_input_that_is_also_the_output_fails(write, saved):
     with open(path, "ab") as out:
         done = subprocess.run(command, stdout=out, stderr=subprocess.PIPE, text=True, timeout=120)
     assert done.returncode == 1
-    assert "both the input and the output" in done.stderr
+    assert "both an input and the output" in done.stderr
     assert path.read_text(encoding="utf-8") == TEXT
 
 

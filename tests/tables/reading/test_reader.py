@@ -120,7 +120,7 @@ def test_semicolons_bom_and_a_missing_value(inputs):
         (CLEAN + "1,2\n", "line 5: expected 3 columns, found 2"),
         (CLEAN + "1,2,3,4\n", "line 5: expected 3 columns, found 4"),
         ("a,b,c\n1,5,2,5\n3,5,4,5\n", "line 2: expected 3 columns, found 4"),
-        (CLEAN + '1,"2,3\n4,5,6\n', "line 5: a quotation mark"),
+        (CLEAN + '1,"2,3\n4,5,6\n', "line 5: has a stray quotation mark"),
         ("a,b,a\n1,2,3\n", "2 columns called 'a'"),
         (b"PK\x03\x04 cut short", "not an xlsx workbook"),
         pytest.param("1," * 2000 + "1\n", "2,001 columns; the limit is 2,000", id="wide"),

@@ -207,7 +207,7 @@ def test_bad_parquet_names_its_cause(write, tmp_path, monkeypatch):
     assert "row 2, column 'x'" in cause(write(whole, "t.parquet"))
     assert "cut short" in cause(write(whole[:-20], "cut"))
     assert "damaged" in cause(write(whole[:6] + bytes(40) + whole[46:], "t.parquet"))
-    assert "not Parquet" in cause(write("x,y\n1,2\n", "t.parquet"))
+    assert "cannot be read as Parquet" in cause(write("x,y\n1,2\n", "t.parquet"))
     assert "no rows" in cause(write(pd.DataFrame({"y": []}).to_parquet(), "t.parquet"))
     (tmp_path / "parts").mkdir()
     assert "no Parquet file" in cause(tmp_path / "parts")
@@ -293,4 +293,4 @@ def test_commands_read_and_write_parquet(application, symbnn, tmp_path, monkeypa
     again = symbnn(application, "predict", "m", "old.csv", "--keep", "unfamiliar")
     assert "'unfamiliar' is not copied" in again.err
     inside = symbnn(application, "predict", "m", ".", "--out", "more.parquet")
-    assert inside.code == 1 and "part of the table" in inside.err
+    assert inside.code == 1 and "part of the input" in inside.err

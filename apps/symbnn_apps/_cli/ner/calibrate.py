@@ -5,7 +5,8 @@ import json
 from typing import Any
 
 from symbnn_apps._cli.ner.options import add_gold_columns, add_labels, add_model, add_number
-from symbnn_apps._files.files import check_distinct, reserved
+from symbnn_apps._files.files import reserved
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import TagSettings
 
 SUMMARY = "refit a tagger's confidence on labelled text, and promise a precision"
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._workflows.promises.calibrate import calibrate
 
-    check_distinct([args.labelled, args.model], args.out)
+    check_outputs([args.out], [args.labelled, args.model, args.encoder], force=args.force)
     columns = Columns(args.token_column, args.tag_column)
     options = {name: getattr(args, name) for name in ("precision", "labels", "encoding")}
     with reserved(args.out, force=args.force):

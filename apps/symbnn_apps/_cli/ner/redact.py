@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from symbnn_apps._cli.ner.options import (
     values,
 )
 from symbnn_apps._files.errors import InputError, note, printable
-from symbnn_apps._files.files import check_distinct
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import Redaction, TagSettings
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS
 
@@ -48,14 +49,18 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
+    from symbnn_apps._files.source import STANDARD_INPUT
     from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._sources.source import STANDARD_INPUT
     from symbnn_apps.ner._workflows.redaction.files import Job
     from symbnn_apps.ner._workflows.redaction.redactor import Redactor
 
     if args.recall is not None and (args.labelled is None or args.threshold is not None):
         raise InputError("--recall needs --labelled, and takes the place of --threshold")
-    check_distinct([args.model, args.labelled], args.out)
+    check_outputs(
+        [args.out] if os.path.isfile(args.out or "") else [],
+        [args.model, args.labelled],
+        force=True,
+    )
     only_reports = args.labelled is not None and not args.files and args.out is None
     job = Job(args.files or [STANDARD_INPUT], args.out, force=args.force)
     runner = Runner.load(args.model, TagSettings(encoder=args.encoder))

@@ -16,6 +16,7 @@ from symbnn_apps._cli.ner.options import (
     values,
 )
 from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.guard import check_outputs, identity
 from symbnn_apps.ner._settings import TagSettings
 
 if TYPE_CHECKING:
@@ -68,9 +69,13 @@ def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review"
     from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
     from symbnn_apps.ner._workflows.review.server import Review
 
+    inputs = Inputs(args.files, reading(args))
+    # The labels so far, which are only added to, may lie in a folder among the texts.
+    labels = identity(args.out)
+    inputs.files = [own for own in inputs.files if own in args.files or identity(own) != labels]
+    check_outputs([args.out], [*inputs.files, args.model, args.encoder], force=True)
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
     least = runner.model.threshold if args.min_confidence is None else args.min_confidence
-    inputs = Inputs(args.files, reading(args), args.out)
     items = collect_items(unfiltered(runner, inputs.read(runner.settings.batch_size)), least)
     if not items:
         raise InputError("there is no text to review")

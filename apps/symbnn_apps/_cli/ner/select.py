@@ -12,7 +12,7 @@ from symbnn_apps._cli.ner.options import (
 )
 from symbnn_apps._cli.options import add_seed
 from symbnn_apps._files.errors import note
-from symbnn_apps._files.files import check_distinct, check_writable
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._limits import MAX_SELECTED
 from symbnn_apps.ner._settings import TagSettings
 
@@ -46,13 +46,12 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
     from symbnn_apps.ner._workflows.tag_files import write_out
 
-    if args.out is not None:
-        check_distinct([*args.files, *args.labelled, args.model], args.out)
-        check_writable(args.out, force=args.force)
+    inputs = Inputs(args.files, reading(args))
+    read = [*inputs.files, *args.labelled, args.model, args.encoder]
+    check_outputs([args.out], read, force=args.force)
     labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))
     shortlist = Shortlist(args.count, labelled)
     runner = Runner.load(args.model, TagSettings(seed=args.seed, encoder=args.encoder))
-    inputs = Inputs(args.files, reading(args), args.out)
     for measured in doubts(runner, inputs.read(runner.settings.batch_size)):
         shortlist.add(*measured)
 

@@ -16,7 +16,7 @@ from symbnn_apps._cli.ner.options import (
     values,
 )
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import check_distinct, check_writable
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._limits import MAX_JOBS
 from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, TagSettings
 
@@ -66,13 +66,11 @@ def run(args: argparse.Namespace) -> int:
 
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
-    if args.out is not None:
-        check_distinct([*args.files, args.model], args.out)
-        check_writable(args.out, force=args.force)
+    inputs = Inputs(args.files, reading(args, json_as_text=True))
+    check_outputs([args.out], [*inputs.files, args.model, args.encoder], force=args.force)
     if args.jobs:
         os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
-    inputs = Inputs(args.files, reading(args, json_as_text=True), args.out)
     to_terminal = args.out is None and sys.stdout.isatty()
     listing = Listing(**values(args, Listing))
     writer = _writer(args, to_terminal, len(inputs.files))

@@ -1,6 +1,5 @@
 """Reading a Parquet file, or a folder of them, one column and one block of rows at a time."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -12,15 +11,18 @@ import pandas as pd
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._files.parquet import READ_OPTIONS, require_pyarrow
+from symbnn_apps._files.parquet import (
+    parquet_batches,
+    parquet_errors,
+    parquet_file,
+    require_pyarrow,
+)
 from symbnn_apps._tables.reading.frames import arrow_series, index_columns, series_cells
 from symbnn_apps._tables.reading.spellings import tidy
 from symbnn_apps._tables.reading.spool import BLOCK_ROWS, in_blocks
 from symbnn_apps._tables.reading.table import Table, check_names, check_rows
 
 _NAME = re.compile(r"\.(parquet|parq|pq)(\.(snappy|gz|gzip|zst|zstd))?$", re.I)
-START = b"PAR1\x15"  # The format's mark, and the first byte of a page's header.
-_READING = READ_OPTIONS | {"buffer_size": 1 << 16}
 
 
 def is_parquet(path: PathLike | None) -> bool:
@@ -57,7 +59,7 @@ def read_parquet(path: PathLike) -> Table:
 
     def cells(index: int, size: int) -> Iterator[np.ndarray]:
         for block in in_blocks(originals(index), size, pa.chunked_array):
-            with _reading(source):
+            with parquet_errors(source):
                 series = arrow_series(block)
             yield series_cells(series, source, names[index])
 
@@ -88,10 +90,8 @@ class _Part:
 
     def __init__(self, path: str, keys: dict[str, Any]) -> None:
         import pyarrow as pa
-        import pyarrow.parquet as pq
 
-        with _reading(path), open(path, "rb") as stream:
-            file = pq.ParquetFile(stream, **_READING)
+        with parquet_file(path) as file:
             self.metadata, schema = file.metadata, file.schema_arrow
             stored = (schema.pandas_metadata or {}).get("index_columns", [])
         check_names(path, schema.names)
@@ -116,7 +116,6 @@ class _Part:
     def column(self, field: Any) -> Iterator[Any]:
         """Yields a column in pieces. One that only other files have is null."""
         import pyarrow as pa
-        import pyarrow.parquet as pq
 
         name, rows = field.name, self.metadata.num_rows
         if name not in self._stored:
@@ -127,25 +126,11 @@ class _Part:
                     key = self._keys.get(name, pa.scalar(None, field.type))
                     yield pa.repeat(key, min(BLOCK_ROWS, rows - start))
             return
-        with _reading(self._path), open(self._path, "rb") as stream:
-            file = pq.ParquetFile(stream, metadata=self.metadata, **_READING)
-            for batch in file.iter_batches(BLOCK_ROWS, columns=[name], use_threads=False):
+        with parquet_file(self._path, metadata=self.metadata) as file:
+            for batch in parquet_batches(file, self._path, [name], BLOCK_ROWS):
                 own = batch.column(name)
                 own.validate(full=True)  # Reading does not check that text is UTF-8.
                 yield own if own.type == field.type else own.cast(field.type)
-
-
-@contextlib.contextmanager
-def _reading(path: str) -> Iterator[None]:
-    import pyarrow as pa
-
-    try:
-        yield
-    except (pa.ArrowException, OSError, ValueError) as error:
-        if getattr(error, "filename", None):
-            raise
-        why = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} is not Parquet, or is cut short or damaged ({why})") from None
 
 
 def _part_files(folder: Path) -> dict[str, dict[str, Any]]:
@@ -160,7 +145,7 @@ def _part_files(folder: Path) -> dict[str, dict[str, Any]]:
                 "save its current rows as plain Parquet"
             )
     root = str(folder.resolve())
-    with _reading(str(folder)):
+    with parquet_errors(str(folder)):
         dataset = ds.dataset(root, format="parquet", partitioning="hive")
         fragments = list(dataset.get_fragments())
     if not fragments:

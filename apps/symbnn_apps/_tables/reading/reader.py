@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from symbnn_apps._files.csv_rows import SAMPLE_ROWS
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.source import opened
 from symbnn_apps._tables.reading import parquet, totals
 from symbnn_apps._tables.reading.header import Sample, is_comment
-from symbnn_apps._tables.reading.records import SAMPLE_ROWS, Record, text_records, workbook_records
+from symbnn_apps._tables.reading.records import Record, text_records, workbook_records
 from symbnn_apps._tables.reading.spellings import (
     decimal_marks,
     is_ambiguous,
@@ -58,15 +60,15 @@ def read_table(
         )
     if Path(path).is_dir():
         return _read_parquet(path, decimal, dates)
-    with open(path, "rb") as stream:
-        if parquet.is_parquet(path) or stream.peek(5).startswith(parquet.START):
+    with opened(path, encoding) as file:
+        if parquet.is_parquet(path) or file.is_parquet:
             return _read_parquet(path, decimal, dates)
-        is_workbook = suffix == ".xlsx" or stream.peek(4).startswith(b"PK\x03\x04")
+        is_workbook = suffix == ".xlsx" or file.head.startswith(b"PK\x03\x04")
         if is_workbook:
-            sheet, records = workbook_records(stream, source, sheet)
+            sheet, records = workbook_records(file.stream, source, sheet)
             source = f"{source} (sheet {sheet})"
         else:
-            separator, records = text_records(stream, source, encoding, separator)
+            separator, records = text_records(file, separator)
         empty: list[int] = []
         filled = _filled_records(records, empty)
         sample = list(itertools.islice(filled, SAMPLE_ROWS + (header_line or 0)))

@@ -1,23 +1,28 @@
 """Splitting text files and workbooks into numbered rows of text."""
 
-import csv
 import datetime
 import io
 import itertools
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from symbnn_apps._files.csv_rows import (
+    SAMPLE_ROWS,
+    SEPARATORS,
+    Dialect,
+    dialects,
+    is_declaration,
+    split_rows,
+)
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import decode_chunks
+from symbnn_apps._files.source import Source
 from symbnn_apps._tables.reading.spellings import cell_text, is_number
 from symbnn_apps._tables.reading.table import quoted
 
 Record = tuple[int, list[str]]  # The line or row number, and the cells.
 
-SAMPLE_ROWS = 200
 MAX_LINE_CHARACTERS = 1_000_000
 
 
@@ -25,80 +30,38 @@ class Verbatim(str):
     """A row's first cell that stood in quotation marks or in a workbook, so is no comment."""
 
 
-def text_records(
-    stream: BinaryIO, source: str, encoding: str, separator: str | None
-) -> tuple[str, Iterator[Record]]:
+def text_records(source: Source, separator: str | None) -> tuple[str, Iterator[Record]]:
     """Returns a text file's separator (" " for any white space) and its rows."""
-    lines = _lines(stream, source, encoding)
-    sample = list(itertools.islice(lines, SAMPLE_ROWS))
-    if sample and (declared := re.fullmatch(r"sep=([,;|\t])\s*", sample[0])):
-        separator, sample[0] = separator or declared[1], "\n"
-    separator = separator or _find_separator([line for line in sample if line.strip()])
+    dialect = _likeliest(dialects(source.opening, separator or SEPARATORS + " "))
 
     def records() -> Iterator[Record]:
-        raw: list[str] = []  # The lines of the row that is being read.
+        for row in split_rows(source.lines(MAX_LINE_CHARACTERS), dialect.separator, dialect.width):
+            cells, written, line, fault, is_bare = row
+            if fault:
+                raise InputError(f"{source.name}, line {line}: {fault}")
+            if '"' in written and not is_bare and written.lstrip(" ").startswith('"'):
+                cells[0] = Verbatim(cells[0])
+            yield line, [] if line == 1 and is_declaration(row) else cells
 
-        def noted() -> Iterator[str]:
-            for line in itertools.chain(sample, lines):
-                raw.append(line)
-                yield line
-
-        reader = _split(noted(), separator, strict=True)
-        start = 1
-        try:
-            for cells in reader:
-                if '"' in raw[0] and cells and raw[0].lstrip(" ").startswith('"'):
-                    cells[0] = Verbatim(cells[0])
-                yield start, cells
-                start += len(raw)
-                raw.clear()
-        except csv.Error as error:
-            raise InputError(
-                f"{source}, line {start}: a quotation mark is out of place or a cell is too long "
-                f"({error})"
-            ) from None
-
-    return separator, records()
+    return dialect.separator, records()
 
 
-def _lines(stream: BinaryIO, source: str, encoding: str) -> Iterator[str]:
-    last = ""
-    for chunk in decode_chunks(stream, source, encoding):
-        *whole, last = lines = io.StringIO(last + chunk, newline="").readlines()
-        if max(map(len, lines)) > MAX_LINE_CHARACTERS:
-            raise InputError(f"{source} has a line of over {MAX_LINE_CHARACTERS:,} characters")
-        yield from whole
-    if last:
-        yield last
-
-
-def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _find_separator(lines: list[str]) -> str:
-    """Returns the separator that splits the most lines into one number of cells."""
-
-    def shape(separator: str) -> tuple[int, int]:
-        try:
-            widths = Counter(len(cells) for cells in _split(lines, separator) if len(cells) > 1)
-        except csv.Error:
-            return 0, 0
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-    shapes = {separator: shape(separator) for separator in "\t;|, "}
-    best = max("\t;|,", key=lambda separator: shapes[separator][0])
-    count, width = shapes[best]
-    # In "1,5 2,5" and "1 2<tab>3" every word is a number, and the other separator only seems one.
+def _likeliest(readings: list[Dialect]) -> Dialect:
+    """Takes white space for the separator only where it parts numbers, and not words."""
+    by_separator = {own.separator: own for own in readings}
+    if len(readings) == 1:
+        return readings[0]
+    spaced, one_column = by_separator.pop(" "), by_separator[";"]
+    best = next(iter(by_separator.values()))
+    lines = [row.written for row in spaced.rows if row.cells]
     words = [word for line in lines[len(lines) // 2 :] for word in line.split()]
-    spaced = shapes[" "][0] >= count and (best == "," or shapes[" "][1] > width)
-    if spaced and all(map(is_number, words)):
-        return " "
-    if 2 * count >= len(lines) or count >= shapes[" "][0]:
-        return best if count else ";"
-    return " " if any(map(is_number, words)) else ";"
+    # In "1,5 2,5" and "1 2<tab>3" every word is a number, and the other separator only seems one.
+    fits = spaced.share >= best.share and (best.separator == "," or spaced.width > best.width)
+    if fits and all(map(is_number, words)):
+        return spaced
+    if best.share >= min(0.5, spaced.share):
+        return best if best.share else one_column
+    return spaced if any(map(is_number, words)) else one_column
 
 
 def workbook_records(

@@ -1,10 +1,9 @@
 """Cutting the lines of a CoNLL file into fields."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from symbnn_apps._files.csv_rows import Dialect, dialects, split_rows
 from symbnn_apps.ner._corpora.conll_tags import TAG
 
 DOCUMENT_MARKER = "-DOCSTART-"
@@ -50,22 +49,21 @@ def sample_rows(lines: Iterable[Line]) -> list[list[str]]:
 
 def with_tabs(lines: Iterable[Line], head: Sequence[Line]) -> Iterator[Line]:
     """Yields the lines with tabs between fields, if the `head` has rows like `Maria,B-PER`."""
-    texts = [line for _, line in head if line.strip() and not line.startswith("#")]
-    separator = next((s for s in _SEPARATORS if _separates(s, texts)), None)
-    if separator is None:
-        yield from lines
-        return
-    has_two = Counter(text.count(separator) for text in texts).most_common(1)[0][0] == 1
+    opening = "\n".join(line for _, line in head if line.strip() and not line.startswith("#"))
+    dialect = next(filter(_parts_tags, dialects(opening, _SEPARATORS)), None)
     for number, line in lines:
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        if has_two and len(fields) != 2 and any(fields):  # The token is a bare , or " or holds one.
-            fields = line.rsplit(separator, 1)
-        yield number, line if line.startswith("# ") else "\t".join(fields)
+        if dialect and line and not line.startswith("# "):
+            row = next(split_rows([line], dialect.separator))
+            is_bare = dialect.width == 2 != len(row.cells) and any(
+                row.cells
+            )  # The token holds a , too.
+            line = "\t".join(line.rsplit(dialect.separator, 1) if is_bare else row.cells)
+        yield number, line
 
 
-def _separates(separator: str, texts: Sequence[str]) -> bool:
-    rows = [[field.strip(' "') for field in t.split(separator)] for t in texts if separator in t]
-    if not rows or len(rows) < 0.9 * len(texts):
+def _parts_tags(dialect: Dialect) -> bool:
+    rows = [[cell.strip(' "') for cell in row.cells] for row in dialect.rows if len(row.cells) > 1]
+    if not rows or len(rows) < 0.9 * len(dialect.rows):
         return False
     unspaced = (row for row in rows if all(len(field.split()) < 2 for field in row[-2:]))
     return 4 * sum(any(map(TAG.fullmatch, row)) for row in unspaced) >= len(rows)

@@ -1,10 +1,10 @@
 """Reading a labelled file, whatever its format."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import PathLike, decode_chunks
+from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.source import Source, opened
 from symbnn_apps.ner._corpora.alignment import aligned_sentences
 from symbnn_apps.ner._corpora.conll import read_conll
 from symbnn_apps.ner._corpora.conll_columns import Columns
@@ -15,8 +15,6 @@ from symbnn_apps.ner._corpora.offsets import in_characters
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._corpora.token_lists import is_token_list, listed_sentences
-from symbnn_apps.ner._sources.formats import refuse_unreadable
-from symbnn_apps.ner._sources.source import Source
 
 
 def read_corpus(path: PathLike, columns: Columns, encoding: str) -> list[Sentence]:
@@ -29,15 +27,15 @@ def read_corpus(path: PathLike, columns: Columns, encoding: str) -> list[Sentenc
     """
     name = str(path)
     mends = Mends(name)
-    records, chunks = _open(path, encoding)
-    if records is None:
-        sentences = read_conll(chunks, name, columns)
-    elif columns.predicted is not None:
-        raise InputError(f"{name}: holds records, which have no columns; use --predictions")
-    elif is_token_list(records[0]):
-        sentences = listed_sentences(records, name, mends)
-    else:
-        sentences = aligned_sentences(_texts(records, name, mends), mends)
+    with opened(path, encoding) as source:
+        if (records := _records(source)) is None:
+            sentences = read_conll(source.chunks(), name, columns)
+        elif columns.predicted is not None:
+            raise InputError(f"{name}: holds records, which have no columns; use --predictions")
+        elif is_token_list(records[0]):
+            sentences = listed_sentences(records, name, mends)
+        else:
+            sentences = aligned_sentences(_texts(records, name, mends), mends)
     sentences = [_without_mention_signs(sentence, mends) for sentence in sentences]
     mends.report()
     if not sentences:
@@ -47,7 +45,8 @@ def read_corpus(path: PathLike, columns: Columns, encoding: str) -> list[Sentenc
 
 def read_texts(path: PathLike, encoding: str) -> list[LabelledText] | None:
     """Returns a labelled file's raw texts and spans, or None if it holds tokens instead."""
-    records, _ = _open(path, encoding)
+    with opened(path, encoding) as source:
+        records = _records(source)
     if records is None or is_token_list(records[0]):
         return None
     mends = Mends(str(path))
@@ -56,21 +55,11 @@ def read_texts(path: PathLike, encoding: str) -> list[LabelledText] | None:
     return texts
 
 
-def _open(path: PathLike, encoding: str) -> tuple[list[Record] | None, Iterator[str]]:
-    """Returns a file's records or, if it is not made of records, None and its text."""
-    chunks = _chunks(path, encoding)
-    opening = next(chunks, "")
-    chunks = itertools.chain([opening], chunks)
-    return records_in(opening, chunks, str(path)), chunks
-
-
-def _chunks(path: PathLike, encoding: str) -> Iterator[str]:
-    with open(path, "rb") as stream:
-        source = Source(iter(stream.read1, b""), str(path))
-        refuse_unreadable(source)
-        if source.is_parquet:
-            raise InputError(f"{path}: is Parquet; save labelled records as JSON lines")
-        yield from decode_chunks(source.stream, str(path), encoding)
+def _records(source: Source) -> list[Record] | None:
+    source.refuse_unreadable()
+    if source.is_parquet:
+        raise InputError(f"{source.name}: is Parquet; save labelled records as JSON lines")
+    return records_in(source)
 
 
 def _texts(records: Sequence[Record], name: str, mends: Mends) -> list[LabelledText]:

@@ -1,25 +1,16 @@
 """Splitting a labelled file into records: JSON lines, a JSON array, or Label Studio's CSV."""
 
-import csv
-import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from symbnn_apps._files.csv_rows import dialects, split_rows
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._corpora.json_stream import json_values
+from symbnn_apps._files.json_values import is_json, json_values
+from symbnn_apps._files.source import Source
 
-_JSON = re.compile(
-    r"""\s*((```|\#|//).*\n\s*){0,3}     # Not valid, but it is as JSON that it should be refused.
-    (\[\s*)?\{\s*["'][^\n"']*["']\s*:  # An object, or an array of them.
-    |\s*\[\s*(\]\s*\Z|\[\s*["\[])      # An empty array, or one of arrays.
-    """,
-    re.VERBOSE,
-)
-_EXPORT_HEADER = re.compile(
-    r"(?i)(?=[^\n]*\bannotation_id\b)(?=[^\n]*\bannotator\b)[^\n]*?([,;\t])"
-)
+_EXPORT_HEADER = re.compile(r"(?i)\s*+(?=[^\n]*\bannotation_id\b)(?=[^\n]*\bannotator\b)")
 _SPANS = re.compile(r'(?s)\s*\[\{.*labels":')
 
 
@@ -42,17 +33,13 @@ class Record(NamedTuple):
         return match[1] if match else ""
 
 
-def is_json(opening: str) -> bool:
-    """Tells whether a text that opens so is meant as JSON records."""
-    return bool(_JSON.match(opening))
-
-
-def records_in(opening: str, chunks: Iterable[str], name: str) -> list[Record] | None:
-    """Returns the records in a text, or None if its `opening` shows that it is not made of any."""
-    if is_json(opening):
-        records = list(json_records("".join(chunks), name))
-    elif header := _EXPORT_HEADER.match(opening.lstrip()):
-        records = list(_csv_records("".join(chunks), header[1], name))
+def records_in(source: Source) -> list[Record] | None:
+    """Returns the records of an input, or None if its opening shows that it is not made of any."""
+    name = source.name
+    if is_json(source.opening):
+        records = list(json_records("".join(source.chunks()), name))
+    elif _EXPORT_HEADER.match(source.opening):
+        records = list(_csv_records(source))
     else:
         return None
     if not records:
@@ -75,14 +62,12 @@ def json_records(text: str, name: str) -> Iterator[Record]:
         yield record
 
 
-def _csv_records(text: str, separator: str, name: str) -> Iterator[Record]:
+def _csv_records(source: Source) -> Iterator[Record]:
     """Yields the rows of Label Studio's CSV or TSV, in which spans are JSON inside a cell."""
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
-    try:
-        header, *rows = (row for row in reader if "".join(row).strip())
-    except csv.Error as error:
-        raise InputError(f"{name}: line {reader.line_num}: {error}") from None
+    name, split = source.name, [*split_rows(source.lines(), dialects(source.opening)[0].separator)]
+    if bad := next((row for row in split if row.fault), None):
+        raise InputError(f"{name}: line {bad.line} {bad.fault}")
+    header, *rows = (row.texts() for row in split if "".join(row.cells).strip())
     keys = [key.strip().lower() for key in header]
     of_spans = {k for row in rows for k, cell in zip(keys, row, strict=False) if _SPANS.match(cell)}
     if rows and not of_spans:

@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import PathLike, decode_chunks
+from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.source import opened
 from symbnn_apps.ner._encoders.vector_table import VectorTable
 from symbnn_apps.ner._encoders.word_vectors import COMMONNESS_STEPS
 from symbnn_apps.ner._limits import MAX_VECTOR_WIDTH
@@ -54,10 +55,11 @@ def load_embeddings(path: PathLike, encoding: str, *, progress: bool) -> VectorT
 
 def _read_entries(path: PathLike, encoding: str) -> Iterator[tuple[str, np.ndarray]]:
     """Yields the first `_WORDS_READ` entries, passing over a few faulty lines with a note."""
-    with open(path, "rb") as stream:
+    with opened(path, encoding) as source:
+        if "\0" in source.opening:
+            raise InputError(f"{path}: is binary, or needs another --encoding; use the text format")
         # word2vec cuts long words short, even inside a character.
-        chunks = decode_chunks(stream, str(path), encoding, "surrogateescape")
-        lines = numbered_lines(chunks, str(path))
+        lines = numbered_lines(source.chunks(lenient=True), str(path))
         split = ((n, [*filter(None, line.replace("\t", " ").split(" "))]) for n, line in lines)
         rows = (row for row in split if row[1])
         head = list(itertools.islice(rows, _LINES_TO_FIND_WIDTH))

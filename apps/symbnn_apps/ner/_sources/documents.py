@@ -5,19 +5,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import decode_chunks
+from symbnn_apps._files.source import HEAD_BYTES, Source
 from symbnn_apps.ner._corpora.conll import Columns, looks_like_conll, read_sentences
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
-from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS
 from symbnn_apps.ner._sources import records
-from symbnn_apps.ner._sources.csv_rows import find_header, first_cells
+from symbnn_apps.ner._sources.csv_header import find_header, first_cells
 from symbnn_apps.ner._sources.fields import MISSING, field_names, listed, no_field, value_of
-from symbnn_apps.ner._sources.formats import format_of, note_encoded_mail
+from symbnn_apps.ner._sources.formats import by_content, format_of, note_encoded_mail
 from symbnn_apps.ner._sources.html_pages import nodes_of, readable_text
-from symbnn_apps.ner._sources.mail import mail_documents
+from symbnn_apps.ner._sources.mail_documents import mail_documents
 from symbnn_apps.ner._sources.mapped_text import MappedDocument
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
@@ -31,12 +29,12 @@ def read_documents(
         InputError: The input as a whole cannot be read.
     """
     format = format_of(source, reading)
-    if not source.head.strip():
+    if not source.opening.strip() and format != "parquet":
         format = "text"
     if format == "email":
-        return mail_documents(source, reading.encoding, fail)
+        return mail_documents(source, fail)
     if format == "html":
-        return [_page(source, reading)]
+        return [_page(source)]
     if format in _ENTRIES and (entries := _ENTRIES[format](source, reading)):
         return records.record_documents(entries, source, reading, fail)
     return [_text(source, reading, is_conll=format == "conll")]
@@ -44,8 +42,8 @@ def read_documents(
 
 def _json_entries(source: Source, reading: Reading) -> Iterator[records.Entry] | None:
     if reading.json_as_text and reading.input_format == "auto" and reading.text_field is None:
-        opening = source.opening(reading.encoding)
-        sample = itertools.islice(records.json_entries([opening], ""), records.SAMPLED_RECORDS)
+        opening = source.opening
+        sample = itertools.islice(records.json_entries([opening], source), records.SAMPLED_RECORDS)
         keys: dict[str, None] = {}
         for entry in sample:
             keys |= dict.fromkeys(field_names(entry.fields) if type(entry.fields) is dict else ())
@@ -55,11 +53,11 @@ def _json_entries(source: Source, reading: Reading) -> Iterator[records.Entry] |
             if keys or not re.search(r"""(?i)["']text["']\s*:""", opening):
                 _note_plain(source, keys)
                 return None
-    return records.json_entries(source.chunks(reading.encoding), reading.encoding)
+    return records.json_entries(source.chunks(lenient=True), source)
 
 
 def _csv_entries(source: Source, reading: Reading) -> Iterator[records.Entry] | None:
-    opening = source.opening(reading.encoding)
+    opening = source.opening
     is_guess = reading.input_format == "auto" and reading.text_field is None
     if is_guess and looks_like_conll(opening):
         return None
@@ -79,16 +77,8 @@ def _note_plain(source: Source, keys: Iterable[str]) -> None:
 _ENTRIES = {"json": _json_entries, "csv": _csv_entries, "parquet": records.parquet_entries}
 
 
-def _page(source: Source, reading: Reading) -> Document:
-    chunks, size = [], 0
-    for chunk in decode_chunks(source.stream, source.name, reading.encoding):
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > MAX_RECORD_CHARACTERS:
-            raise InputError(
-                f"{source.name}: is over the limit of {MAX_RECORD_CHARACTERS:,} characters for a "
-                "page; split it, or give --input-format text"
-            )
-    markup = "".join(chunks)
+def _page(source: Source) -> Document:
+    markup = source.page()
     mapped = readable_text(markup, nodes_of(markup))
     if not mapped.text.strip():
         note(f"note: {source.name} has no text outside its markup and scripts")
@@ -96,14 +86,13 @@ def _page(source: Source, reading: Reading) -> Document:
 
 
 def _text(source: Source, reading: Reading, *, is_conll: bool) -> Document:
-    chunks = decode_chunks(source.stream, source.name, reading.encoding)
-    opening = next(chunks, "")
-    if not opening.strip():
-        if (more := next(chunks, None)) is None:
-            raise InputError(f"{source.name}: holds no text")
-        opening += more
-    chunks = itertools.chain([opening], chunks)
-    if is_conll or (reading.input_format == "auto" and looks_like_conll(opening)):
+    chunks, opening = source.chunks(), source.opening
+    if not opening.strip() and len(source.head) < HEAD_BYTES:
+        raise InputError(f"{source.name}: holds no text")
+    if not is_conll and reading.input_format == "auto" and looks_like_conll(opening):
+        is_conll = bool(by_content(source, "conll"))  # Corpora are usually called train.txt.
+    chunks = itertools.chain([next(chunks, "")], chunks)  # Bad bytes are refused before any output.
+    if is_conll:
         sentences = read_sentences(chunks, source.name, Columns(reading.token_column), tagged=False)
         return Document(source.path, passages_from_sentences(sentences))
     if reading.input_format == "auto" and opening.startswith("{\\rtf"):

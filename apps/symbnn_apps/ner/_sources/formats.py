@@ -1,18 +1,19 @@
-"""Telling an input's format from its name and its opening."""
+"""Telling an input's format: by its suffix where that is known, and else by its opening."""
 
 import re
 
-from symbnn_apps._files.errors import InputError, note
-from symbnn_apps.ner._corpora.json_records import is_json
-from symbnn_apps.ner._sources.csv_rows import find_header
+from symbnn_apps._files.errors import note
+from symbnn_apps._files.json_values import is_json
+from symbnn_apps._files.source import Source
+from symbnn_apps.ner._sources.csv_header import find_header
 from symbnn_apps.ner._sources.fields import key_for
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source
 
 _SYNONYMS = {"jsonl": "json", "tsv": "csv", "eml": "email", "mbox": "email"}
-_SUFFIXES = {
+SUFFIXES = {
     suffix: format
     for format, suffixes in {
+        "text": ".txt .text .md .markdown .rst",
         "conll": ".conll .conllu .conllup .iob .iob2 .bio",
         "json": ".json .jsonl .ndjson",
         "csv": ".csv .tsv",
@@ -23,14 +24,6 @@ _SUFFIXES = {
     for suffix in suffixes.split()
 }
 
-_WORD = "is a Word file; save it as plain text or HTML, or run `pandoc -t plain FILE.docx`"
-_WORKBOOK = "is a workbook; save the sheet as CSV"
-_UNREADABLE_OFFICE = {
-    **dict.fromkeys([".doc", ".docm", ".docx", ".odt"], _WORD),
-    **dict.fromkeys([".ods", ".xls", ".xlsx"], _WORKBOOK),
-    ".msg": "is an Outlook message; save it as .eml",
-}
-_OTHER_ARCHIVE = re.compile(rb"(?s)BZh.1AY&SY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf|.{256}\0ustar")
 _HTML = re.compile(r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--(?:(?!-->).)*-->\s*)*<(!doctype\s+)?html\b")
 _HTML_FRAGMENT = re.compile(r"(?i)\s*<(?:head|body|meta|p|div|h[1-6]|table|ul|article)[\s>]")
 _MAIL_HEADERS = re.compile(r"(?:From .*\n)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*){2,}")
@@ -40,35 +33,55 @@ _ENCODED_MAIL = re.compile(r"(?im)^content-transfer-encoding:\s*(base64|quoted)|
 def format_of(source: Source, reading: Reading) -> str:
     """Returns "text", "conll", "json", "csv", "parquet", "html" or "email".
 
+    A note says so where the content decided, or where it is unlike what the suffix decided.
+
     Raises:
         InputError: It is a kind of file that must be converted first.
     """
     chosen = _SYNONYMS.get(reading.input_format, reading.input_format)
     if chosen != "text" or b"\0" in source.head:
-        refuse_unreadable(source)
-    if chosen == "parquet" or (chosen == "auto" and source.is_parquet):
-        return "parquet"
-    opening = source.opening(reading.encoding)[:100_000]
-    if "\0" in opening[:20]:  # The reader of plain text says that this is binary, or UTF-16.
+        source.refuse_unreadable()
+    named = SUFFIXES.get(source.suffix) if chosen == "auto" else chosen
+    if named == "parquet":
+        return named
+    if chosen == "auto" and source.is_parquet:
+        return by_content(source, "parquet")
+    if "\0" in source.opening[:20]:  # The reader of plain text says that this is binary.
         return "text"
-    format = _guess(source, opening, reading) if chosen == "auto" else chosen
-    return "text" if format == "email" and b"\0" in source.head[:20] else format  # In UTF-16.
-
-
-def _guess(source: Source, opening: str, reading: Reading) -> str:
+    if chosen != "auto":
+        return chosen
     if reading.token_column is not None:
         return "conll"
+    if named and named != "text":
+        return named
+    seeming = _seeming_format(source, reading)
+    if seeming != "text" and named and not reading.text_field:
+        note(
+            f"note: {source.name} is read as plain text, as its name says; "
+            f"if it is {seeming}, give --input-format {seeming}"
+        )
+        return named
+    return seeming if seeming == "text" else by_content(source, seeming)
+
+
+def by_content(source: Source, format: str) -> str:
+    """Returns `format`, with the note that no name or option chose it."""
+    note(f"note: {source.name} is read as {format}, by its content; --input-format overrules that")
+    return format
+
+
+def _seeming_format(source: Source, reading: Reading) -> str:
+    opening = source.opening[:100_000]
     if is_json(opening):
         return "json"
-    if source.suffix in _SUFFIXES:
-        return _SUFFIXES[source.suffix]
     if _HTML.match(opening) or (not source.suffix and _HTML_FRAGMENT.match(opening)):
         return "html"
-    if _is_mail(opening) and (source.suffix != ".txt" or _ENCODED_MAIL.search(opening)):
+    if _is_mail(opening):
         return "email"
-    header = find_header(opening, [reading.text])
-    if header and header.line == 1 and len(header.names) > 1:
-        return "csv" if reading.text_field or key_for(reading.id, header.names) else "text"
+    if reading.text.strip().casefold() in opening[:10_000].casefold():  # Splitting costs more.
+        header = find_header(opening[:10_000], [reading.text])
+        if header and header.line == 1 and len(header.names) > 1:
+            return "csv" if reading.text_field or key_for(reading.id, header.names) else "text"
     return "text"
 
 
@@ -83,20 +96,3 @@ def note_encoded_mail(source: Source, opening: str) -> None:
     """Says so when a file that is read as plain text has a message's encoded text in it."""
     if _ENCODED_MAIL.search(opening):
         note(f"note: {source.name} has encoded e-mail text, which is not read; save it as .eml")
-
-
-def refuse_unreadable(source: Source) -> None:
-    """Raises an `InputError` that says how to convert a PDF, an Office file or an archive."""
-    head, advice = source.head, None
-    if head.lstrip().startswith(b"%PDF-"):
-        advice = "is a PDF; extract its text first, as with `pdftotext FILE.pdf`"
-    elif head.startswith(b"PK\3\4"):
-        inside = _WORD if b"word/" in head else _WORKBOOK if b"xl/workbook" in head else None
-        advice = _UNREADABLE_OFFICE.get(source.suffix, inside or "is a zip archive; unpack it")
-    elif head.startswith(b"\xd0\xcf\x11\xe0"):
-        other = "is a Word or other Office file; save it as plain text, HTML or CSV"
-        advice = _UNREADABLE_OFFICE.get(source.suffix, other)
-    elif _OTHER_ARCHIVE.match(head):
-        advice = "is an archive other than gzip; unpack it"
-    if advice:
-        raise InputError(f"{source.name}: {advice}")

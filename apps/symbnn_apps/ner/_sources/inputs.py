@@ -8,10 +8,10 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, note, report_error
+from symbnn_apps._files.inputs import find_files
+from symbnn_apps._files.source import STANDARD_INPUT, opened
 from symbnn_apps.ner._sources.documents import read_documents
-from symbnn_apps.ner._sources.folders import files_below, is_redirected_to
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import STANDARD_INPUT, opened
 from symbnn_apps.ner._text.document import Excerpt, batches, excerpts
 
 _MOST_RECORDS_LISTED = 100
@@ -36,25 +36,15 @@ class Inputs:
     Args:
         paths: Files and folders. With none, standard input is read.
         reading: How to read them.
-        output: The command's output, which is not read from a folder.
     """
 
-    def __init__(self, paths: Sequence[str], reading: Reading, output: str | None = None) -> None:
+    def __init__(self, paths: Sequence[str], reading: Reading) -> None:
         self._reading = reading
         self.failures: list[Failure] = []
         self.successes = 0
-        self.files: list[str] = []
         if not paths and sys.stdin.isatty():
             note("reading standard input; end it with Ctrl-D")
-        for path in paths or [STANDARD_INPUT]:
-            if path != STANDARD_INPUT and os.path.isdir(path):
-                self.files += files_below(path, output, self._fail)
-            elif is_redirected_to(path) and len(paths) == 1:
-                self._fail(InputError(f"{path} is both the input and the output"))
-            elif is_redirected_to(path):
-                note(f"note: {path} is this command's own output, and is not tagged")
-            else:
-                self.files.append(path)
+        self.files = find_files(paths or [STANDARD_INPUT], self._fail)
 
     def read(self, ahead: int, *, progress: bool = True) -> Iterator[Excerpt]:
         """Yields every passage, lazily. Progress shows only on a terminal.
@@ -92,7 +82,7 @@ class Inputs:
             if faults <= _MOST_RECORDS_LISTED:
                 self.failures.append(Failure("", str(error), is_record=True))
 
-        with opened(path, size, advance) as source:
+        with opened(path, self._reading.encoding, size, advance) as source:
             documents = read_documents(source, self._reading, leave_out)
             for batch in batches(excerpts(documents), ahead):
                 has_text = True

@@ -1,8 +1,6 @@
 """E-mail: the messages of a file, and the decoded text of their headers and parts."""
 
 import binascii
-import codecs
-import collections
 import copy
 import email
 import email.errors
@@ -11,22 +9,22 @@ import email.policy
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from email.message import Message
 from typing import Any, NamedTuple, cast
 
-import webencodings
+import regex
 
-from symbnn_apps._files.errors import InputError, note
-from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS
-from symbnn_apps.ner._sources.html_pages import nodes_of, readable_text
-from symbnn_apps.ner._sources.mapped_text import MappedDocument
-from symbnn_apps.ner._sources.source import Source
-from symbnn_apps.ner._text.document import Document
-from symbnn_apps.ner._text.tokenizer import passages_from_text
+from symbnn_apps._files.decoding import decode_as_browser, page_charset
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.source import MAX_RECORD_CHARACTERS, Source
+from symbnn_apps.ner._sources.mapped_text import MappedText
+from symbnn_apps.ner._sources.quoting import unquoted
 
-_TAGGED_HEADERS = ("from", "to", "cc", "bcc", "subject")
-_TEXT_TYPES = ("plain", "html", "csv", "tab-separated-values", "markdown")
+_STRUCTURED = ("content-type", "content-disposition", "content-transfer-encoding")
+_COMMENT = regex.compile(
+    r'(?s)"(?:[^"\\]|\\.)*+"(*SKIP)(*FAIL)|(\((?:[^()\\]|\\.|(?1))*+(?:\)|\Z))'
+)
 _UNENCODED = ("", "7bit", "8bit", "binary")
 _DEEPEST = 50
 _HEADER = re.compile(rb"[!-9;-~]+:")
@@ -34,19 +32,36 @@ _HEADER = re.compile(rb"[!-9;-~]+:")
 _SEPARATOR = re.compile(rb"From (?:\S*\s*\Z|.{0,300}\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*\d{4})")
 _ENCODED_WORD = r"=\?[^?\s]+\?[BbQq]\?[ ->@-~]*\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*")
-_STILL_ENCODED = re.compile(
-    r"(?im)^content-transfer-encoding: *(base64|quoted)|^(?:[a-z\d+/]{60,80}\r?\n){2}|^begin \d{3} "
-)
 
 
-class Verbatim(email.policy.Compat32):
-    """Reads and writes headers as they stand, however malformed."""
+class Part(Message):
+    """A message or a part of one. Only a whole, unencoded message is parsed as one inside it."""
+
+    def get_content_type(self) -> str:
+        kind = "".join(super().get_content_type().split())
+        is_whole = kind in ("message/rfc822", "message/global", "message/news")
+        if kind.startswith("message/") and not (is_whole and transfer_encoding(self) in _UNENCODED):
+            return "text/plain"  # Such as a bounce's report.
+        return kind
+
+
+class AsWritten(email.policy.Compat32):
+    """Keeps headers as they stand, however malformed. `raw_items` gives them so.
+
+    Asked by name, MIME's own headers come without their comments (RFC 2045).
+    """
+
+    message_factory = Part
 
     def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
         name, _, value = "".join(sourcelines).partition(":")
         return name, value.removeprefix(" ").rstrip("\r\n")
 
     def header_fetch_parse(self, name: str, value: str) -> str:
+        if name.lower() in _STRUCTURED:
+            value = _COMMENT.sub("", value)
+        if name.lower() == "content-transfer-encoding":  # Also written 7-bit, "BASE64" or base64;
+            value = re.sub(r"[^a-z\d]", "", value.lower()).replace("quotedp", "quoted-p")
         return value.strip()
 
     def fold_binary(self, name: str, value: str) -> bytes:
@@ -68,7 +83,7 @@ class Letter(NamedTuple):
         if len(self.data) > MAX_RECORD_CHARACTERS:
             raise InputError(f"is over the limit of {MAX_RECORD_CHARACTERS:,} bytes")
         try:
-            message = email.message_from_bytes(self.data, policy=Verbatim())
+            message = email.message_from_bytes(self.data, policy=AsWritten())
             if _depth(message) <= _DEEPEST:
                 return message
         except RecursionError:
@@ -81,14 +96,17 @@ def _depth(part: Message) -> int:
 
 
 def letters(source: Source) -> Iterator[Letter]:
-    """Yields the one message of a file, or each of a mailbox."""
-    lines = iter(functools.partial(source.stream.readline, MAX_RECORD_CHARACTERS + 1), b"")
+    """Yields the one message of a file, or each of a mailbox. One in UTF-16 becomes UTF-8."""
+    lines: Iterator[bytes]
+    if source.mark and source.codec != "utf-8":  # Mail is parsed as bytes, with ASCII as itself.
+        lead, lines = b"", map(str.encode, source.lines())
+    else:
+        lead = source.stream.read(len(source.mark))
+        lines = iter(functools.partial(source.stream.readline, MAX_RECORD_CHARACTERS + 1), b"")
     own: list[bytes] = []
-    lead, size, number, where = b"", 0, 1, source.name
+    size, number, where = 0, 1, source.name
     is_mailbox = False
     for at, (line, following) in enumerate(itertools.pairwise(itertools.chain(lines, [b""])), 1):
-        if at == 1 and line.startswith(codecs.BOM_UTF8):
-            lead, line = codecs.BOM_UTF8, line.removeprefix(codecs.BOM_UTF8)
         may_part = is_mailbox and _SEPARATOR.match(line) if own else line.startswith(b"From ")
         if may_part and _HEADER.match(following):
             if own:
@@ -111,7 +129,7 @@ def header_text(value: str, encoding: str) -> str:
             pieces = email.header.decode_header(words[0])
         except email.errors.HeaderParseError:
             raise InputError("has a header whose base64 is cut short") from None
-        return "".join(_decoded(data, _codec(own, encoding), "a header") for data, own in pieces)
+        return "".join(_decoded(data, _charset(own, encoding), "a header") for data, own in pieces)
 
     value = re.sub(r"[\r\n]", "", value).strip()
     if re.search("[\udc80-\udcff]", value):
@@ -125,18 +143,8 @@ def children(part: Message) -> list[Message]:
 
 
 def transfer_encoding(part: Message) -> str:
-    """Returns how a part's bytes are written, in lower case."""
-    return part.get("content-transfer-encoding", "").lower()
-
-
-def is_opaque(part: Message) -> bool:
-    """Tells a part that holds neither text that can be read, nor other parts."""
-    if part.get_content_maintype() == "multipart":
-        return False
-    if part.is_multipart():
-        return transfer_encoding(part) not in _UNENCODED
-    is_text = part.get_content_maintype() == "text" and part.get_content_subtype() in _TEXT_TYPES
-    return not is_text or transfer_encoding(part) not in (*_UNENCODED, "base64", "quoted-printable")
+    """Returns how a part's bytes are written, in the standard spelling, or nothing."""
+    return part.get("content-transfer-encoding", "")
 
 
 def file_name(part: Message, encoding: str) -> str:
@@ -150,109 +158,59 @@ def described(part: Message, encoding: str) -> str:
 
 
 def charset_of(part: Message, encoding: str) -> str:
-    """Returns a part's encoding. `encoding` serves where it names none, or ASCII."""
-    return _codec(part.get_content_charset(), encoding)
+    """Returns the name of a part's charset. `encoding` serves where it names none, or ASCII."""
+    return _charset(part.get_content_charset(), encoding)
 
 
-def _codec(charset: str | None, encoding: str) -> str:
-    """Reads a charset's name as mail programs do, to whom ISO-8859-1 means Windows-1252."""
-    charset = (charset or "").partition("*")[0]  # A language may follow.
-    if charset in ("us-ascii", "ascii", "unknown-8bit", "x-unknown", ""):
-        return encoding
-    if charset == "utf-16":  # Its BOM gives the order.
-        return charset
-    known = webencodings.lookup(charset)
-    return known.codec_info.name if known and known.name != "replacement" else charset
+def _charset(named: str | None, encoding: str) -> str:
+    charset = (named or "").partition("*")[0]  # A language may follow.
+    return (
+        encoding if charset in ("us-ascii", "ascii", "unknown-8bit", "x-unknown", "") else charset
+    )
 
 
-def part_text(part: Message, encoding: str, where: str) -> str:
-    """Returns the text of a part with no parts of its own, or raises an `InputError`."""
-    data = _content(part)
+def part_bytes(part: Message) -> bytes:
+    """Returns the content of a part with no parts of its own, or raises an `InputError`."""
+    if (written := transfer_encoding(part)) not in (*_UNENCODED, "base64", "quoted-printable"):
+        raise InputError(f"has a part in the unknown transfer encoding {written!r}")
+    if written == "quoted-printable":
+        # The library misreads a soft line break that was padded in transit, or ends in a lone CR.
+        raw = copy.copy(part)
+        del raw["content-transfer-encoding"]
+        return binascii.a2b_qp(re.sub(rb"=[ \t]*(?:\r*\n|\r)", b"=\n", part_bytes(raw)))
+    data = cast(bytes, part.get_payload(decode=True))
     if any(isinstance(defect, email.errors.InvalidBase64LengthDefect) for defect in part.defects):
         raise InputError("has a part whose base64 is cut short")
-    text = _decoded(data, charset_of(part, encoding), "a part")
-    if "\0" in text.rstrip("\0")[:20]:
+    return data
+
+
+def part_text(part: Message, encoding: str) -> str:
+    """Returns `part_bytes` as text, whatever type the part claims, or raises an `InputError`."""
+    data = part_bytes(part)
+    own = page_charset(data) if is_page(part) else None
+    text = _decoded(data, charset_of(part, own or encoding), "a part")
+    if "\0" in text.rstrip("\0")[:20] or text.lstrip().startswith("%PDF-"):
         raise InputError("has a part that is binary, or in UTF-16 without saying so")
-    if _STILL_ENCODED.search(text):
-        note(f"note: {where}: has encoded data outside any proper part, which is not read")
     return text
 
 
-def _content(part: Message) -> bytes:
-    if transfer_encoding(part) != "quoted-printable":
-        return cast(bytes, part.get_payload(decode=True))
-    # The library misreads a soft line break that was padded in transit, or that ends in a lone CR.
-    raw = copy.copy(part)
-    del raw["content-transfer-encoding"]
-    return binascii.a2b_qp(re.sub(rb"=[ \t]*(?:\r*\n|\r)", b"=\n", _content(raw)))
+def is_page(part: Message) -> bool:
+    """Tells HTML, by a part's type or by its file's name."""
+    is_named = part.get_filename("").lower().endswith((".html", ".htm", ".xhtml"))
+    return is_named or part.get_content_subtype() in ("html", "xhtml+xml")
+
+
+def unquoted_part(part: Message, text: str) -> MappedText:
+    """Returns the plain `text` of a part as `unquoted` reads it, flowed if the part says so."""
+    flowed = str(part.get_param("format", "")).lower() == "flowed"
+    deletes_space = str(part.get_param("delsp", "")).lower() == "yes"
+    return unquoted(text, flowed=flowed, deletes_space=deletes_space)
 
 
 def _decoded(data: bytes, charset: str, what: str) -> str:
     try:
-        return data.decode(charset)
-    except UnicodeError:
+        return decode_as_browser(data, charset)
+    except InputError as error:
         raise InputError(
-            f"has {what} that is not {charset} text; --encoding serves those that name no charset"
+            f"has {what} that {error}; --encoding serves those that name no charset"
         ) from None
-    except (LookupError, ValueError):
-        raise InputError(f"has {what} in the unknown charset {charset!r}") from None
-
-
-def mail_documents(
-    source: Source, encoding: str, fail: Callable[[InputError], None]
-) -> Iterator[Document]:
-    """Yields a document for each header and text of each message. `fail` hears of bad ones."""
-    for letter in letters(source):
-        try:
-            message = letter.parsed()
-        except InputError as error:
-            fail(InputError(f"{letter.where}: {error}"))
-            continue
-        written = message.get("message-id", "").encode(errors="surrogateescape")
-        id = written.decode(errors="replace").partition(">")[0].lstrip("<") or letter.number
-        times: collections.Counter[str] = collections.Counter()
-        for name, piece in _pieces(message):
-            times[name] += 1
-            keys = {"id": id, "part": name if times[name] == 1 else f"{name} {times[name]}"}
-            try:
-                if isinstance(piece, str):
-                    text = header_text(piece, encoding)
-                elif is_opaque(piece):
-                    note(f"note: {letter.where}: {described(piece, encoding)} is not read")
-                    continue
-                else:
-                    text = part_text(piece, encoding, letter.where)
-            except InputError as error:
-                fail(InputError(f"{letter.where}: {error}"))
-                continue
-            if isinstance(piece, Message) and piece.get_content_subtype() == "html":
-                yield MappedDocument(source.path, text, readable_text(text, nodes_of(text)), keys)
-            elif text.strip():
-                yield Document(source.path, passages_from_text([text]), keys)
-
-
-def _pieces(part: Message, is_message: bool = True) -> Iterator[tuple[str, str | Message]]:
-    """Yields the headers and the parts to tag, in order, each with its name in the output."""
-    for name in _TAGGED_HEADERS if is_message else ():
-        if values := part.get_all(name):
-            yield name, ", ".join(values)
-    inner = children(part)
-    if not inner or is_opaque(part):
-        yield "attachment" if part.get_content_disposition() == "attachment" else "body", part
-    elif part.get_content_subtype() == "alternative":
-        yield from _pieces(max(inner, key=_worth), False)
-    else:
-        for child in inner:
-            yield from _pieces(child, part.get_content_maintype() == "message")
-
-
-def _worth(alternative: Message) -> int:
-    """Counts words, and plain text's twice: it wins unless it only points to the HTML."""
-    words = 0
-    for part in alternative.walk():
-        if not part.is_multipart() and not is_opaque(part):
-            text = _content(part).decode("latin-1")
-            is_page = part.get_content_subtype() == "html"
-            text = readable_text(text, nodes_of(text)).text if is_page else text
-            words += len(text.split()) * (1 if is_page else 2)
-    return words

@@ -7,10 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from symbnn_apps._files.decoding import is_undecoded
 from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.json_values import json_values
+from symbnn_apps._files.parquet import parquet_batches, parquet_file
+from symbnn_apps._files.source import MAX_RECORD_CHARACTERS, Source
 from symbnn_apps.ner._corpora.json_records import Record
-from symbnn_apps.ner._corpora.json_stream import Value, json_values
-from symbnn_apps.ner._sources import csv_rows
+from symbnn_apps.ner._sources.csv_header import Header, rows_below
 from symbnn_apps.ner._sources.fields import (
     MISSING,
     field_names,
@@ -20,9 +23,7 @@ from symbnn_apps.ner._sources.fields import (
     unfolded,
     value_of,
 )
-from symbnn_apps.ner._sources.parquet_files import BATCH_ROWS, parquet_file
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source, is_undecoded, not_text
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.passages import Passage
 from symbnn_apps.ner._text.tokenizer import passages_from_text
@@ -52,33 +53,22 @@ class RecordDocument(Document):
         self.record = record
 
 
-def json_entry(own: Value, encoding: str) -> Entry:
-    """Returns a JSON value as a record."""
-    where = f"line {own.line}" + f", record {own.item}" * bool(own.item)
-    fault = f"{where} {not_text(encoding)}" if is_undecoded(own.written) else own.fault
-    return Entry(own.value, own.item or own.line, where, fault)
-
-
-def json_entries(chunks: Iterable[str], encoding: str) -> Iterator[Entry]:
+def json_entries(chunks: Iterable[str], source: Source) -> Iterator[Entry]:
     """Yields the records of JSON lines, or of a JSON array."""
-    return (json_entry(own, encoding) for own in json_values(chunks) if own.written or own.fault)
+    for own in json_values(chunks):
+        if own.written or own.fault:
+            where = f"line {own.line}" + f", record {own.item}" * bool(own.item)
+            fault = f"{where} {source.not_text}" if is_undecoded(own.written) else own.fault
+            yield Entry(own.value, own.item or own.line, where, fault)
 
 
-def csv_fault(row: csv_rows.Row, encoding: str) -> str:
-    """Returns a sentence on what is wrong with a row, or nothing."""
-    fault = not_text(encoding) if is_undecoded(row.written) else row.fault
-    return fault and f"line {row.line} {fault}"
-
-
-def csv_entries(source: Source, header: csv_rows.Header, reading: Reading) -> Iterator[Entry]:
+def csv_entries(source: Source, header: Header, reading: Reading) -> Iterator[Entry]:
     """Yields the rows that are not blank."""
     if header.names.count(name := key_for(reading.text, header.names) or "") > 1:
         raise InputError(f'{source.name}: has several columns called "{name}"; rename the others')
-    lines = itertools.islice(source.lines(reading.encoding), header.last_line, None)
-    rows = (row for row in csv_rows.rows(lines, header) if any(map(str.strip, row.cells)))
-    for number, row in enumerate(rows, 1):
-        fields = dict(zip(header.names, row.cells, strict=False))
-        yield Entry(fields, number, f"line {row.line}", csv_fault(row, reading.encoding))
+    for number, row in enumerate(rows_below(header, source), 1):
+        fields, where = dict(zip(header.names, row.texts(), strict=False)), f"line {row.line}"
+        yield Entry(fields, number, where, row.fault and f"{where} {row.fault}")
 
 
 def parquet_entries(source: Source, reading: Reading) -> Iterator[Entry]:
@@ -90,7 +80,7 @@ def parquet_entries(source: Source, reading: Reading) -> Iterator[Entry]:
                 columns.append(key)
             elif flag == "--text-field" or reading.id_field:
                 raise no_field(source.name, name, names, flag)
-        batches = file.iter_batches(BATCH_ROWS, columns=[*{*columns}], use_threads=False)
+        batches = parquet_batches(file, source.name, [*{*columns}])
         for number, fields in enumerate((row for own in batches for row in own.to_pylist()), 1):
             yield Entry(fields, number, f"row {number}")
 
@@ -135,7 +125,7 @@ def record_documents(
     has_markup = False
     for entry in itertools.chain(sample, entries):
         try:
-            text = _text_of(entry, reading)
+            text = _text_of(entry, reading.text, source)
         except InputError as error:
             fail(InputError(f"{source.name}: {error}"))
             continue
@@ -166,17 +156,19 @@ def _sample(entries: Iterator[Entry], reading: Reading) -> Iterator[Entry]:
             return
 
 
-def _text_of(entry: Entry, reading: Reading) -> str:
+def _text_of(entry: Entry, field: str, source: Source) -> str:
     if entry.fault:
         raise InputError(entry.fault)
-    text = value_of(reading.text, entry.fields)
+    text = value_of(field, entry.fields)
     if isinstance(text, bytes):  # Some programs do not mark Parquet's strings as such.
         try:
-            return text.decode(reading.encoding)
+            text = text.decode(source.codec)
         except UnicodeError:
-            raise InputError(f"{entry.where} {not_text(reading.encoding)}") from None
+            raise InputError(f"{entry.where} {source.not_text}") from None
     if not isinstance(text, str):
-        raise InputError(f'{entry.where}: has no string under "{reading.text}"')
+        raise InputError(f'{entry.where}: has no string under "{field}"')
+    if len(text) > MAX_RECORD_CHARACTERS:
+        raise InputError(f"{entry.where} is over the limit of {MAX_RECORD_CHARACTERS:,} characters")
     return text
 
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import PathLike, check_distinct, check_writable, reserved
+from symbnn_apps._files.files import PathLike, reserved
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._training.devices import is_chief
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.scoring import gold_spans
@@ -91,8 +92,9 @@ def train(
         )
     if init is not None and scheme != "none":
         raise InputError("--scheme cannot go with --init: a mask would overwrite trained weights")
-    check_distinct([*train_files, *dev_files, embeddings], out)
-    check_writable(out, force=force)
+    check_outputs(
+        [out], [*train_files, *dev_files, embeddings, encoder], force=force, folders=[logdir]
+    )
     if resume and not os.path.exists(f"{out}.checkpoint"):
         raise InputError(
             f"nothing to resume: there is no {out}.checkpoint; leave out --resume, and any text "

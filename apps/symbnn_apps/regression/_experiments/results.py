@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import PathLike, atomic_write, check_writable, read_text
+from symbnn_apps._files.files import PathLike, atomic_write, check_writable
+from symbnn_apps._files.source import read_text
 
 Run = dict[str, Any]
 

@@ -4,11 +4,11 @@ import random
 import pytest
 
 from symbnn_apps import InputError
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._sources.documents import read_documents
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source
 from symbnn_apps.ner._workflows.review.decisions import open_decisions
 from symbnn_apps.ner._workflows.review.server import build_app, listen
 

@@ -15,7 +15,7 @@ from huggingface_hub import errors
 from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.files import read_text
+from symbnn_apps._files.source import read_text
 
 _WEIGHTS = "model.safetensors"
 _SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]

@@ -1,37 +1,22 @@
 """Editing a file's text so that every other byte stays as it was."""
 
-import codecs
 import io
 from collections.abc import Iterable, Iterator
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import decode_chunks
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._workflows.redaction.placeholders import Edit
-
-# The mark that a decoder drops, and the encoding of what follows it.
-_MARKS = {
-    "utf-8": {codecs.BOM_UTF8: "utf-8"},
-    "utf-8-sig": {codecs.BOM_UTF8: "utf-8", b"": "utf-8"},
-    "utf-16": {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"},
-    "utf-32": {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"},
-}
-
-
-def mark_and_encoding(data: bytes, encoding: str) -> tuple[bytes, str]:
-    """Returns the byte order mark that opens a file, if any, and the encoding of the rest."""
-    marks = _MARKS.get(codecs.lookup(encoding).name, {})
-    mark = next(filter(data.startswith, marks), b"")
-    return mark, marks.get(mark, encoding)
 
 
 class EncodedText:
     """A file's bytes, and their `text` as every command reads it."""
 
     def __init__(self, data: bytes, name: str, encoding: str) -> None:
-        self.text = "".join(decode_chunks(io.BytesIO(data), name, encoding))
+        source = Source(data, name, encoding)
+        self.text = source.text()
         self._data = data
         self._name = name
-        self._mark, self._encoding = mark_and_encoding(data, encoding)
+        self._mark, self._encoding = source.mark, source.codec
 
     def edited(self, edits: Iterable[Edit]) -> bytes:
         """Returns the bytes after edits that are in order and do not overlap."""

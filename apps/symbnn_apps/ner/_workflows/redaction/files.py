@@ -13,9 +13,10 @@ from typing import BinaryIO, cast
 from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, report_error
-from symbnn_apps._files.files import atomic_write, check_distinct, check_writable, reserved
-from symbnn_apps.ner._sources.folders import files_below, is_redirected_to
-from symbnn_apps.ner._sources.source import STANDARD_INPUT, Source, opened
+from symbnn_apps._files.files import atomic_write, reserved
+from symbnn_apps._files.guard import check_outputs
+from symbnn_apps._files.inputs import find_files
+from symbnn_apps._files.source import STANDARD_INPUT, Source, opened
 from symbnn_apps.ner._workflows.redaction.redactor import Redactor
 
 _IN_MEMORY_BYTES = 1 << 22
@@ -39,23 +40,20 @@ class Job:
         self._folder = out if out and (is_folder or out.endswith(("/", os.sep))) else None
         for path in paths:
             self._add(path, out, keeps_name=len(paths) > 1)
-        check_distinct(self._targets, *self._targets.values())
         if self._folder and os.path.isfile(self._folder):
             raise InputError(f"{out} is a file; for several inputs, --out names a folder")
-        for target in filter(None, self._targets.values()):
-            if not self._folder or os.path.exists(target):
-                check_writable(target, force=force)
+        check_outputs(
+            self._targets.values(), self._targets, force=force, makes_folders=bool(self._folder)
+        )
 
     def _add(self, path: str, out: str | None, *, keeps_name: bool) -> None:
         if path == STANDARD_INPUT and self._folder:
             raise InputError(f"standard input has no name to take in the folder {out}")
-        if is_redirected_to(path):
-            raise InputError(f"{path} is both an input and the output")
         files, top = [path], os.path.dirname(os.path.abspath(path))
         if path != STANDARD_INPUT and os.path.isdir(path):
             if out and Path(out).resolve().is_relative_to(Path(path).resolve()):
                 raise InputError(f"--out must lie outside {path}, apart from the originals")
-            files, top = files_below(path, None, self._fail), top if keeps_name else path
+            files, top = find_files([path], self._fail), top if keeps_name else path
         for file in files:
             below = os.path.relpath(file, top)
             self._targets[file] = os.path.join(self._folder, below) if self._folder else out
@@ -82,7 +80,7 @@ class Job:
     def _redact(self, redactor: Redactor, path: str, target: str | None, out: BinaryIO) -> bool:
         """Writes an input to `out`, and tells whether anything but bad records was in it."""
         failures = self.failures
-        with opened(path) as source, contextlib.ExitStack() as stack:
+        with opened(path, redactor.encoding) as source, contextlib.ExitStack() as stack:
             is_zipped = _is_to_be_zipped(source, target)
             if (is_zipped or source.is_parquet) and target is None and sys.stdout.isatty():
                 raise InputError(

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from email.message import Message
 
 from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._sources import mail
-from symbnn_apps.ner._sources.source import Source
 from symbnn_apps.ner._workflows.redaction import in_html
 from symbnn_apps.ner._workflows.redaction.editor import Editor, Role, Text, Unit, applied
 from symbnn_apps.ner._workflows.redaction.placeholders import Edit
@@ -67,7 +67,7 @@ def _message_unit(letter: mail.Letter, message: Message, changes: Sequence[_Chan
         del message["content-length"]
         line_end = "\r\n" if letter.data.partition(b"\n")[0].endswith(b"\r") else "\n"
         out = io.BytesIO()
-        policy = mail.Verbatim(linesep=line_end)
+        policy = mail.AsWritten(linesep=line_end)
         email.generator.BytesGenerator(out, mangle_from_=False, policy=policy).flatten(message)
         return _to_bytes(applied(envelope, _bare(lead))) + out.getvalue()
 
@@ -78,11 +78,11 @@ def _message_unit(letter: mail.Letter, message: Message, changes: Sequence[_Chan
 
 
 def _changes(part: Message, letter: mail.Letter, encoding: str) -> Iterator[_Change]:
-    is_opaque = mail.is_opaque(part)
+    is_opaque = part.get_content_maintype() not in ("text", "multipart", "message")
     if is_opaque:
         note(f"note: {letter.where}: {mail.described(part, encoding)} is not read, and stays")
     elif not part.is_multipart():
-        yield _body(part, mail.part_text(part, encoding, letter.where), encoding)
+        yield _body(part, mail.part_text(part, encoding), encoding)
     for place, (name, value) in enumerate(part.raw_items()):
         if not _KEPT.fullmatch(name.lower()):
             yield _header(part, place, name.lower(), value, encoding)

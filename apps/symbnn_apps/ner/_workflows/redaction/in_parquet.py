@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 from symbnn_apps._files.errors import note
+from symbnn_apps._files.parquet import parquet_file
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._sources.fields import key_for, listed, no_field
-from symbnn_apps.ner._sources.parquet_files import BATCH_ROWS, parquet_file
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source
 from symbnn_apps.ner._workflows.redaction.editor import Editor, Text, Unit, applied
 from symbnn_apps.ner._workflows.redaction.placeholders import Edit
 from symbnn_apps.ner._workflows.redaction.record_fields import field_text, key_text
@@ -43,7 +43,7 @@ def redact_parquet(source: Source, out: BinaryIO, reading: Reading, editor: Edit
         list(editor.results([Unit([key_text(n, reading) for n in names], len)], source.name))
 
         def units() -> Iterator[Unit[Any]]:
-            for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
+            for batch in file.iter_batches(2_048, use_threads=False):
                 columns = [batch.column(column).to_pylist() for column in read]
                 for row in range(batch.num_rows if read else 0):
                     cells = [(own, (names[n],)) for n, own in zip(read, columns, strict=True)]

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from typing import BinaryIO
 
 from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.source import Source
 from symbnn_apps.ner._limits import MAX_REDACTED_BYTES
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
-from symbnn_apps.ner._sources.csv_rows import find_header, first_cells
+from symbnn_apps.ner._sources.csv_header import find_header, first_cells
 from symbnn_apps.ner._sources.fields import no_field
-from symbnn_apps.ner._sources.formats import format_of, note_encoded_mail, refuse_unreadable
+from symbnn_apps.ner._sources.formats import format_of, note_encoded_mail
 from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._sources.source import Source
 from symbnn_apps.ner._workflows.redaction import in_html
 from symbnn_apps.ner._workflows.redaction.editor import Editor, Text, Unit
-from symbnn_apps.ner._workflows.redaction.exact_bytes import EncodedText, mark_and_encoding
+from symbnn_apps.ner._workflows.redaction.exact_bytes import EncodedText
 from symbnn_apps.ner._workflows.redaction.in_mail import mail_units
 from symbnn_apps.ner._workflows.redaction.in_parquet import redact_parquet
 from symbnn_apps.ner._workflows.redaction.in_records import csv_units, json_units
@@ -30,6 +30,7 @@ class Redactor:
 
     def __init__(self, runner: Runner, settings: Redaction) -> None:
         self._editor = Editor(runner, settings)
+        self.encoding = settings.encoding
         fields = settings.text_field, settings.id_field
         self._reading = Reading(settings.input_format, None, settings.encoding, *fields)
 
@@ -41,8 +42,8 @@ class Redactor:
     def write(self, source: Source, out: BinaryIO, fail: Callable[[InputError], None]) -> None:
         """Writes an input with the names replaced. `fail` hears of each record that is left out."""
         reading = self._reading
-        refuse_unreadable(source)
-        format, opening = format_of(source, reading), source.opening(reading.encoding)
+        source.refuse_unreadable()
+        format, opening = format_of(source, reading), source.opening
         if reading.input_format == "auto" and format == "text" and looks_like_json(opening):
             format = "json"
         names = [reading.text] if reading.text_field else [reading.text, reading.id]
@@ -64,7 +65,7 @@ class Redactor:
             out.write(self._whole(source, is_page=format == "html"))
 
     def _write_records(self, source: Source, units: Iterable[Unit[str]], out: BinaryIO) -> None:
-        mark, encoding = mark_and_encoding(source.head, self._reading.encoding)
+        mark, encoding = source.mark, source.codec
         encode = codecs.getincrementalencoder(encoding)("replace").encode
         out.write(mark)
         for number, text in enumerate(self._editor.results(units, source.name)):

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import PathLike, atomic_write, check_writable, read_text
+from symbnn_apps._files.files import PathLike, atomic_write, check_writable
+from symbnn_apps._files.source import read_text
 from symbnn_apps.ner._corpora.json_records import json_records
 from symbnn_apps.ner._output.writers import json_lines
 from symbnn_apps.ner._workflows.review.items import Item, key_of

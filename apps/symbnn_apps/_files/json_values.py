@@ -5,9 +5,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS
+from symbnn_apps._files.source import MAX_RECORD_CHARACTERS
 
 _LOOK_AHEAD = 200
+_JSON = re.compile(
+    r"""\s*((```|\#|//).*\n\s*){0,3}     # Not valid, but it is as JSON that it should be refused.
+    (\[\s*)?\{\s*["'][^\n"']*["']\s*:  # An object, or an array of them.
+    |\s*\[\s*(\]\s*\Z|\[\s*["\[])      # An empty array, or one of arrays.
+    """,
+    re.VERBOSE,
+)
 _GAP = re.compile(r"[\s\ufeff,]*")  # Files that were joined may each have had a BOM.
 _LINE_END = re.compile(r"\r*\n|\r")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -36,7 +43,7 @@ class Value(NamedTuple):
     fault: str = ""
 
 
-class _Window:
+class _Unread:
     """The unread part of a text: `text[at:]`, and the chunks to come."""
 
     def __init__(self, chunks: Iterable[str]) -> None:
@@ -78,21 +85,26 @@ class _Broken(Exception):
     """Holds what is wrong with a value, and the characters before the fault."""
 
 
+def is_json(opening: str) -> bool:
+    """Tells whether a text that opens so is meant as JSON records."""
+    return bool(_JSON.match(opening))
+
+
 def json_values(chunks: Iterable[str]) -> Iterator[Value]:
     """Yields values that follow each other or lie in arrays, and last whatever gap ends the text.
 
     Memory holds one value. After a broken one, reading goes on at the next line or, where values
     are spread over indented lines, at the next value.
     """
-    window = _Window(chunks)
+    unread = _Unread(chunks)
     line, items, gap = 1, 0, ""
     in_array, may_open, was_broken = False, True, False
     while True:
-        gap += "".join(window.run(_GAP))
-        ahead = window.ahead()
+        gap += "".join(unread.run(_GAP))
+        ahead = unread.ahead()
         if ahead.startswith("]") if in_array else may_open and _ARRAY.match(ahead):
             in_array = not in_array
-            gap += window.take(1)
+            gap += unread.take(1)
             continue
         line += _line_ends(gap)
         if not ahead:
@@ -102,48 +114,47 @@ def json_values(chunks: Iterable[str]) -> Iterator[Value]:
         items += in_array
         may_open &= in_array
         try:
-            value, written = _next_value(window, in_array)
+            value, written = _next_value(unread, in_array)
         except _Broken as broken:
             cause, before = broken.args
             place = line + _line_ends(before) * in_array  # A cut line fails only on the next.
             fault = f"line {place} {cause}" + "; nothing more is read from that line" * in_array
             yield Value(gap, "", None, line, items * in_array, fault)
-            lines, gap = _pass_over(window, _indent(gap))
+            lines, gap = _pass_over(unread, _indent(gap))
             line, was_broken = line + lines, True
         else:
             yield Value(gap, written, value, line, items * in_array)
             line, gap, was_broken = line + _line_ends(written), "", False
 
 
-def _next_value(window: _Window, in_array: bool) -> tuple[Any, str]:
+def _next_value(unread: _Unread, in_array: bool) -> tuple[Any, str]:
     while True:
         try:
-            value, end = _decode(window.text, window.at)
-            is_whole = in_array or _AFTER_VALUE.match(window.text, end)
+            value, end = _decode(unread.text, unread.at)
+            is_whole = in_array or _AFTER_VALUE.match(unread.text, end)
             cause, may_go_on = "" if is_whole else "Extra data", False
         except json.JSONDecodeError as error:
             cause, end = error.msg.removesuffix(" at").removesuffix(" starting"), error.pos
             may_go_on = cause == "Unterminated string"
         except (RecursionError, ValueError):
             raise _Broken("holds JSON too deep or large to read", "") from None
-        if may_go_on or end + _LOOK_AHEAD > len(window.text):
-            if cause and len(window.text) - window.at > MAX_RECORD_CHARACTERS:
-                raise _Broken(f"is over the limit of {MAX_RECORD_CHARACTERS:,} characters", "")
-            if window.widen():
-                continue
+        if (len(unread.text) if may_go_on else end) - unread.at > MAX_RECORD_CHARACTERS:
+            raise _Broken(f"is over the limit of {MAX_RECORD_CHARACTERS:,} characters", "")
+        if (may_go_on or end + _LOOK_AHEAD > len(unread.text)) and unread.widen():
+            continue
         if cause:
-            raise _Broken(f"is not valid JSON: {cause}", window.text[window.at : end])
-        return value, window.take(end - window.at)
+            raise _Broken(f"is not valid JSON: {cause}", unread.text[unread.at : end])
+        return value, unread.take(end - unread.at)
 
 
-def _pass_over(window: _Window, indent: int) -> tuple[int, str]:
+def _pass_over(unread: _Unread, indent: int) -> tuple[int, str]:
     """Reads a broken value's lines, and returns how many ended and the gap that follows them."""
-    is_spread = bool(re.match(r"\{[ \t]*[\r\n]", window.ahead()))
+    is_spread = bool(re.match(r"\{[ \t]*[\r\n]", unread.ahead()))
     lines = 0
     while True:
-        for _ in window.run(_REST_OF_LINE):
+        for _ in unread.run(_REST_OF_LINE):
             pass
-        gap, ahead = "".join(window.run(_GAP)), window.ahead()
+        gap, ahead = "".join(unread.run(_GAP)), unread.ahead()
         if not is_spread or not ahead or (_indent(gap) <= indent and ahead[0] in "{]"):
             return lines, gap
         lines += _line_ends(gap)

@@ -1,0 +1,58 @@
+"""Turning bytes into text. A byte order mark wins over any other word on the encoding."""
+
+import codecs
+import re
+
+import webencodings
+
+from symbnn_apps._files.errors import InputError
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_UTF_32 = {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"}
+
+
+def mark_and_codec(head: bytes, encoding: str) -> tuple[bytes, str]:
+    """Returns the byte order mark that opens some bytes, if any, and the codec of the rest."""
+    if head[:4] in _UTF_32:  # Browsers do not know it.
+        return head[:4], _UTF_32[head[:4]]
+    unmarked = webencodings.lookup("windows-1252")
+    _, found = webencodings.decode(head[:3], unmarked)
+    if found is unmarked:
+        return b"", encoding
+    return webencodings.encode("\ufeff", found), found.codec_info.name
+
+
+def page_charset(data: bytes) -> str | None:
+    """Returns the codec that a page's `<meta>` tag or XML declaration names, if any."""
+    from w3lib.encoding import html_body_declared_encoding
+
+    return html_body_declared_encoding(data)
+
+
+def decode_as_browser(data: bytes, charset: str) -> str:
+    """Returns a page or a part of a message as text, without its byte order mark.
+
+    Charsets hold what their writers really put in them, which is more than Python's codecs read:
+    Latin-1 is all of Windows-1252, and gb2312 all of GB18030.
+
+    Raises:
+        InputError: The charset is unknown, or the bytes are not in it. The message has no subject.
+    """
+    from w3lib.encoding import resolve_encoding, to_unicode
+
+    mark, charset = mark_and_codec(data, charset)
+    data = data[len(mark) :]
+    try:
+        if resolve_encoding(charset) in (None, "replacement"):  # Mail has some that pages lack.
+            return data.decode(charset)
+        text = to_unicode(data, charset)
+        return data.decode(resolve_encoding(charset) or charset) if "\ufffd" in text else text
+    except UnicodeError:
+        raise InputError(f"is not {charset} text") from None
+    except (LookupError, ValueError):
+        raise InputError(f"is in the unknown charset {charset!r}") from None
+
+
+def is_undecoded(text: str) -> bool:
+    """Tells whether text that was read leniently held bytes that are not in the encoding."""
+    return not text.isascii() and bool(_UNDECODED.search(text))
