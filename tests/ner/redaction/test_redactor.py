@@ -88,6 +88,7 @@ def test_standard_input_and_all_types(monkeypatch, symbnn):
 
 
 def test_a_folder_is_mirrored_and_a_bad_file_is_left_out(write, symbnn, refusal, tmp_path):
+    write(TEXT, "in/a.txt"), write("He thanked John Smith.", "in/z/b.txt")
     write(b"John Smith said so. \xff", "in/bad.txt"), write("%PDF-1.4 John Smith", "in/c.pdf")
     command = ("redact", tmp_path / "in", "--out", tmp_path / "out", "--pseudonyms", *PEOPLE)
     result = symbnn("ner", *command)

@@ -215,7 +215,7 @@ def test_bad_parquet_names_its_cause(write, tmp_path, monkeypatch):
     write(pd.DataFrame({"x": ["a"], "y": [1]}).to_parquet(), "parts/b.parquet")
     assert "differ in their columns" in cause(tmp_path / "parts")
     write("x,y\n1,2\n", "parts/b.parquet")
-    assert "b.parquet is not Parquet" in cause(tmp_path / "parts")
+    assert "b.parquet: cannot be read as Parquet" in cause(tmp_path / "parts")
     (tmp_path / "parts" / "_delta_log").mkdir()
     assert "Delta" in cause(tmp_path / "parts")
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
