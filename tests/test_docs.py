@@ -16,22 +16,22 @@ def examples(page):
 
 
 def case(page):
-    marks = [pytest.mark.xdist_group("spark")] * (page.name == "spark.md")
+    marks = [pytest.mark.xdist_group("spark")] * (page.name == "deploying.md")
     return pytest.param(page, id=page.name, marks=marks)
 
 
 @pytest.mark.filterwarnings("error::tfp_symbnn.SymmetryWarning")
 @pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_examples_run(page, tmp_path, monkeypatch, request):
-    if page.name == "regression.md":  # tests/regression trains the real networks by these calls.
-        request.getfixturevalue("linear_training")
-    if page.name == "spark.md":  # The page's `getOrCreate` then finds the session on loopback.
-        request.getfixturevalue("spark")
-        shutil.copy(ROOT / "tests/regression/saved/v2.model", tmp_path / "houses.model")
     keras.utils.set_random_seed(0)
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
     for example in examples(page):
+        if "BayesianRegressor" in example:  # tests/regression trains the real networks.
+            request.getfixturevalue("linear_training")
+        if "pyspark" in example:  # Its `getOrCreate` then finds the session on loopback.
+            request.getfixturevalue("spark")
+            shutil.copy(ROOT / "tests/regression/saved/v2.model", "houses.model")
         exec(compile(example, page.name, "exec"), namespace)
     if page.name == "README.md":
         result, truth = namespace["result"], namespace["y"]
@@ -54,3 +54,8 @@ def test_the_reference_covers_every_public_name():
 
     reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [name for name in tfp_symbnn.__all__ if f"`{name}" not in reference] == []
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 18
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 28_000

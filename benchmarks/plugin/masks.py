@@ -2,7 +2,7 @@
 
     python benchmarks/plugin/masks.py data/uci
 
-It prints the tables of docs/masks.md and draws its figure. Finished runs are kept in
+It prints its tables and draws the figure in docs/library-benchmarks.md. Finished runs are kept in
 results/masks.json under their settings, so the command can be stopped and started again.
 
 Two candidates tell apart the neurons of any width, by fixing one weight of each at a value that no

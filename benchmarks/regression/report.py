@@ -1,4 +1,4 @@
-"""Rewrites the tables of docs/regression-benchmarks.md from the results kept in this folder."""
+"""Prints the UCI and Energy tables from the results kept here, and rewrites the manual's."""
 
 import json
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 from scipy import stats
 
-PAGE = Path(__file__).parents[2] / "docs" / "regression-benchmarks.md"
+DOCS = Path(__file__).parents[2] / "docs"
+TABLE_PAGE, LIBRARY_PAGE = DOCS / "table-benchmarks.md", DOCS / "library-benchmarks.md"
 PAPER = pd.DataFrame(
     {
         "HF": (0.076, 0.011, 1.027, 0.046),
@@ -22,16 +23,16 @@ PAPER = pd.DataFrame(
     },
     index=["rmse", "rmse_sd", "lpp", "lpp_sd"],
 )
-# Test log-likelihood: our target, release 846271f, and the best of DVI, ensembles and dropout.
-YARDSTICKS = {
-    "concrete": (-2.68, -2.784, -2.93),
-    "energy": (-0.30, -0.553, -1.01),
-    "kin8nm": (1.43, 1.397, 1.20),
-    "naval": (7.60, 7.076, 6.29),
-    "power": (-2.60, -2.719, -2.79),
-    "protein": (-2.00, -2.170, -2.83),
-    "wine": (-0.92, -0.941, -0.90),
-    "yacht": (0.75, 0.349, -0.47),
+# The best test log-likelihood of DVI, deep ensembles and dropout.
+PUBLISHED = {
+    "concrete": -2.93,
+    "energy": -1.01,
+    "kin8nm": 1.20,
+    "naval": 6.29,
+    "power": -2.79,
+    "protein": -2.83,
+    "wine": -0.90,
+    "yacht": -0.47,
 }
 
 
@@ -42,16 +43,16 @@ def load(name: str) -> pd.DataFrame:
     return runs.drop_duplicates(settings, keep="last")
 
 
-def show(header: list[str], rows: list[list]) -> None:
-    """Replaces the rows of the page's table that has this header."""
-    lines = [
-        "| " + " | ".join(map(str, row)) + " |\n" for row in (header, ["---"] * len(header), *rows)
-    ]
-    table = re.compile(re.escape(lines[0]) + r"(?:\|.*\n)*")
-    text, found = table.subn("".join(lines), PAGE.read_text(encoding="utf-8"))
-    assert found == 1, header
-    PAGE.write_text(text, encoding="utf-8")
+def show(header: list[str], rows: list[list], page: Path | None = None) -> None:
+    """Prints a table, and puts it in place of the page's table that has this header."""
+    lines = ["| " + " | ".join(map(str, row)) + " |\n" for row in (header, *rows)]
+    lines.insert(1, "|---" * len(header) + "|\n")
     print("".join(lines))
+    if page:
+        table = re.compile(re.escape(lines[0]) + r"(?:\|.*\n)*")
+        text, found = table.subn("".join(lines), page.read_text(encoding="utf-8"))
+        assert found == 1, header
+        page.write_text(text, encoding="utf-8")
 
 
 def number(value: float, spec: str = ".3f") -> str:
@@ -59,20 +60,20 @@ def number(value: float, spec: str = ".3f") -> str:
 
 
 def plus_minus(mean: float, error: float, spec: str = ".3f") -> str:
-    return number(mean, spec) + ("" if pd.isna(error) else f" ± {error:{spec.lstrip('+')}}")
+    return number(mean, spec) + ("" if pd.isna(error) else f"±{error:{spec.lstrip('+')}}")
 
 
 def energy() -> None:
     runs = load("energy.json").set_index(["scheme", "seed"]).sort_index()
     rows = []
     for scheme in [name for name in [*PAPER, "Default"] if name in runs.index]:
-        own, row = runs.loc[scheme], [scheme, len(runs.loc[scheme])]
+        own, row = runs.loc[scheme], [scheme]
         for measure in ("rmse", "lpp"):
             row.append(plus_minus(own[measure].mean(), own[measure].std()))
             paper = PAPER[scheme][[measure, f"{measure}_sd"]] if scheme in PAPER else None
             row.append("" if paper is None else plus_minus(*paper))
         rows.append(row)
-    show(["Scheme", "Seeds", "RMSE", "Paper's", "LPP", "Paper's"], rows)
+    show(["Scheme", "RMSE", "Paper's", "LPP", "Paper's"], rows, LIBRARY_PAGE)
 
     rows = []
     for first, second in (("HF", "Vanilla"), ("HF", "HRF"), ("LF", "LRF")):
@@ -80,27 +81,19 @@ def energy() -> None:
             gaps = (runs.loc[first] - runs.loc[second]).dropna(subset="lpp")
             cells = [plus_minus(gaps[m].mean(), gaps[m].sem(), "+.3f") for m in ("rmse", "lpp")]
             p = stats.ttest_1samp(gaps.lpp, 0).pvalue
-            wins = f"{(gaps.lpp > 0).sum()} of {len(gaps)}"
-            rows.append([f"{first} − {second}", *cells, wins, f"{p:.2g}"])
-    show(["Pair", "RMSE", "LPP", "Seeds with higher LPP", "p for LPP"], rows)
+            rows.append([f"{first} − {second}", *cells, f"{p:.2g}"])
+    show(["Pair", "RMSE", "LPP", "p for LPP"], rows)
 
 
 def uci() -> None:
     rows = []
     for table, own in load("uci.json").groupby("table"):
         digits = ".6f" if table == "naval" else ".4f" if table == "kin8nm" else ".3f"
-        rmse, ours, coverage = (
-            plus_minus(own[measure].mean(), own[measure].sem(), spec)
-            for measure, spec in (
-                ("rmse", digits),
-                ("log_likelihood", ".3f"),
-                ("coverage_95", ".3f"),
-            )
-        )
-        others = map(number, YARDSTICKS[table], (".2f", ".3f", ".2f"))
-        rows.append([table, len(own), rmse, ours, coverage, *others])
-    header = ["Table", "Splits", "RMSE", "Log-likelihood", "95% coverage"]
-    show([*header, "Target", "Release", "Published"], rows)
+        rmse = plus_minus(own.rmse.mean(), own.rmse.sem(), digits)
+        ours = plus_minus(own.log_likelihood.mean(), own.log_likelihood.sem())
+        coverage = number(own.coverage_95.mean())
+        rows.append([table, rmse, ours, coverage, number(PUBLISHED[table], ".2f")])
+    show(["Table", "RMSE", "Log-likelihood", "95% coverage", "Published"], rows, TABLE_PAGE)
 
 
 def controls() -> None:
@@ -109,7 +102,7 @@ def controls() -> None:
     names = {"ensemble": "Point ensemble", "ngboost": "NGBoost", "catboost": "CatBoost"}
     rows = []
     for table, own in default.groupby("table"):
-        row = [table, f"{number(own.log_likelihood.mean())} / {own.rmse.mean():.3g}"]
+        row = [table]
         for name in names:
             if (name, table) not in runs.index:
                 row.append("not run")
@@ -118,20 +111,20 @@ def controls() -> None:
             gaps = theirs.log_likelihood - own.loc[table].log_likelihood
             partial = f" ({gaps.count()} of 5 splits)" if gaps.count() < 5 else ""
             gap = plus_minus(gaps.mean(), gaps.sem(), "+.3f")
-            row.append(f"{gap} / {theirs.rmse.mean():.3g}{partial}")
+            row.append(gap + partial)
         rows.append(row)
-    show(["Table", "Default", *names.values()], rows)
+    show(["Table", *names.values()], rows)
 
 
 def gaps() -> None:
-    names = {"default": "Default", "ensemble": "Point ensemble", "release": "Release"}
+    names = {"default": "Default", "ensemble": "Point ensemble"}
     rows = []
     for table, runs in load("gaps.json").groupby("table"):
         means = runs.groupby("model")[["log_likelihood", "coverage_95"]].mean().loc[list(names)]
         cells = [f"{number(score, '.2f')} / {share:.3f}" for score, share in means.to_numpy()]
         ours = runs[runs.model == "default"]
-        rows.append([table, len(ours), *cells, number(ours.coverage_95.min(), ".2f")])
-    show(["Table", "Splits", *names.values(), "Default's lowest coverage"], rows)
+        rows.append([table, *cells, number(ours.coverage_95.min(), ".2f")])
+    show(["Table", *names.values(), "Default's lowest coverage"], rows, TABLE_PAGE)
 
 
 if __name__ == "__main__":

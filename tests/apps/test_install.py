@@ -149,7 +149,7 @@ for code in [
 
 
 def test_the_install_without_tensorflow(symbnn, tmp_path):
-    manual = (ROOT / "docs" / "install.md").read_text("utf-8").split("## Without TensorFlow")[1]
+    manual = (ROOT / "docs" / "deploying.md").read_text("utf-8").split("## Without TensorFlow")[1]
     source = copy_of_the_project(tmp_path)
     run("bash", "-ec", re.search(r"```sh\n(.*?)```", manual, re.S)[1], cwd=source)
     folder = source / "light"

@@ -1,5 +1,6 @@
-"""Pins the public names, signatures and flags. A release may only add to `interface.txt`.
+"""Pins the names, signatures and flags that the user docs show, in `interface.txt`.
 
+A name may go only with an entry in CHANGELOG.md that gives the upgrade step.
 `python tests/apps/test_interface.py` prints the current interface.
 """
 

@@ -96,7 +96,7 @@ def _cell(by_seed: np.ndarray, digits: int) -> str:
 
 
 def report(task: methods.Task) -> None:
-    """Prints the chosen settings, and the task's table of docs/posterior-benchmarks.md."""
+    """Prints the chosen settings, and the task's figures for docs/library-benchmarks.md."""
     settings, is_digits = tune(task), task.name == "digits"
     columns = DIGIT_COLUMNS if is_digits else TABLE_COLUMNS
     titles = [*columns.values(), *["CPU s"] * (task.name in TIMED)]

@@ -18,7 +18,7 @@ from tfp_symbnn._objective.stock_losses import loss_name
 from tfp_symbnn._posteriors.laplace.curvature import Batch
 from tfp_symbnn._posteriors.laplace.linearised import Laplace
 
-ADDED_ENTROPY = 0.025  # In nats for each label. docs/posterior-benchmarks.md gives its effect.
+ADDED_ENTROPY = 0.025  # In nats for each label. docs/library-benchmarks.md gives its effect.
 _MOST_ROWS = 256
 _MOST_LOGITS = 2**16
 _ROUNDS, _MOVES_PER_ROUND = 6, 4
