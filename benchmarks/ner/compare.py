@@ -21,13 +21,14 @@ from matplotlib.figure import Figure
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.schemes import Span
 from symbnn_apps.ner._corpora.scoring import are_right, calibration_scores, match_scores
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.network.decoding import Spans, softmax, spans_of, viterbi
 from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TrainSettings
+from symbnn_apps.ner._training.batches import training_data
 from symbnn_apps.ner._training.examples import Examples, Rows
-from symbnn_apps.ner._training.fit import compile_model, training_data
 from symbnn_apps.ner._training.network.design import WORD_BY_WORD
+from symbnn_apps.ner._training.network.keras_heads import compile_model
 from symbnn_apps.ner._training.network.keras_network import (
     SENTENCE,
     Embedder,
@@ -173,7 +174,7 @@ def main() -> None:
     args = parser.parse_args()
     work = recipe_folder(args.work, Path(__file__), *(args.data / n for n in (TRAIN, DEV, TEST)))
     train, dev, test = (args.data / name for name in (TRAIN, DEV, TEST))
-    corpora = TrainingSet.read([train], [dev, test], Columns(), "utf-8")
+    corpora = Corpora.read([train], [dev, test], Columns(), "utf-8")
     examples = Examples(corpora, load_model(None).encoder)
     tables = Tables(examples.encoding)
 

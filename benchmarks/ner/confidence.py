@@ -12,7 +12,7 @@ from _shared import DEV, UNER, corpus, parser_for, save
 
 from bundled_taggers import BTC_DEV, corpora
 from symbnn_apps.ner._corpora.corpus import Columns
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._settings import TrainSettings
 from symbnn_apps.ner._training.dev_set import calibrate
 from symbnn_apps.ner._training.fit import fit_tagger
@@ -26,7 +26,7 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     bayesian = cached("accurate")
-    files = TrainingSet.read(*corpora("accurate", args.data, args.work), Columns(), "utf-8")
+    files = Corpora.read(*corpora("accurate", args.data, args.work), Columns(), "utf-8")
     if not (out := args.work / "point.tagger").exists():
         # With no KL and no noise, a Bayesian layer is a plain one.
         recipe = TrainSettings(epochs=bayesian.training["epochs"], kl_weight=0.0)

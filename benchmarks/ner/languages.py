@@ -8,7 +8,7 @@ from _shared import UNER, corpus, parser_for, save
 
 from bundled_taggers import DANISH, DANISH_DEV, PORTUGUESE, PORTUGUESE_DEV, corpora
 from symbnn_apps.ner._corpora.corpus import Columns
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._settings import TrainSettings
 from symbnn_apps.ner._training.fit import fit_tagger
 from symbnn_apps.ner._training.network.design import IN_CONTEXT
@@ -36,7 +36,7 @@ def main() -> None:
                 TrainSettings(epochs=bundled.training["epochs"]),
                 IN_CONTEXT._replace(heads=1),
             )
-            others = TrainingSet.read(*rest, Columns(), "utf-8")
+            others = Corpora.read(*rest, Columns(), "utf-8")
             fit_tagger(others, bundled.encoder, recipe, out, design=design, progress=True)
         sentences = corpus(args.data / scored)
         one_head = dataclasses.replace(bundled, heads=bundled.heads[:1])

@@ -29,7 +29,9 @@ from symbnn_apps._training.devices import start_tensorflow
 start_tensorflow()
 
 import tfp_symbnn as sb
-from symbnn_apps._training.steps import Monitor, Schedule, train
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.schedule import Schedule
+from symbnn_apps._training.steps import train
 from symbnn_apps.regression._experiments.paper import IndependentDraws
 from symbnn_apps.regression._experiments.toy import toy_data
 from symbnn_apps.regression._experiments.uci import load_table

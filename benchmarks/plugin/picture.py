@@ -24,7 +24,9 @@ start_tensorflow()
 import keras
 
 import tfp_symbnn as sb
-from symbnn_apps._training.steps import Monitor, Schedule, train
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.schedule import Schedule
+from symbnn_apps._training.steps import train
 from symbnn_apps.regression._experiments.toy import toy_data
 
 HERE = Path(__file__).parent

@@ -29,7 +29,7 @@ def network_scores(name: str, training: np.ndarray, test: np.ndarray, seed: int)
     start_tensorflow()
     from point_ensemble import fit_point_ensemble
 
-    from symbnn_apps._training.steps import Monitor
+    from symbnn_apps._training.monitored_fit import Monitor
     from symbnn_apps.regression._default_fit import fit_model
 
     data, test_data = split_sets(training, test, targets=1)

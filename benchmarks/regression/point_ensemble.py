@@ -16,7 +16,8 @@ from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.schema.training_set import TrainingSet
 from symbnn_apps._tables.training import network
 from symbnn_apps._tables.training.recipe import Member, Recipe, default_recipe
-from symbnn_apps._training.steps import Monitor, train
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.steps import train
 from symbnn_apps.regression._likelihoods import choose_likelihoods
 from symbnn_apps.regression._loss import density_nll, loss_targets
 from symbnn_apps.regression._model import Model

@@ -38,7 +38,7 @@ def test_training_reports_columns_and_beats_its_linear_baseline(trained):
     assert rmse["price", "network"] < rmse["price", "linear"] / 3
     shares = {row[0]: float(row[1]) for row in rows[rows.index(["column", "importance"]) + 1 :][:4]}
     assert list(shares) == ["area", "district", "sold", "noise"] and shares["noise"] < 0.01
-    assert "100 held-out rows" in trained.out and "training" in trained.err
+    assert "100 held-out rows" in trained.out and "training:" not in trained.err
     files = {path.name for path in trained.folder.iterdir()}
     assert files == {"houses.csv", "houses.model", "logs", "fit.png"}
 

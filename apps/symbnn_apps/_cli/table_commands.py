@@ -84,7 +84,7 @@ def train_and_save(
     """Prints the columns, trains and saves. Returns the held-out rows, if they are to be shown."""
     strategy = start_tensorflow(args.strategy)
     from symbnn_apps._training.checkpoint import Checkpoint, fingerprint
-    from symbnn_apps._training.steps import Monitor
+    from symbnn_apps._training.monitored_fit import Monitor
 
     with reserved(args.out, force=args.force) if is_chief(strategy) else contextlib.nullcontext():
         if is_chief(strategy):

@@ -97,7 +97,7 @@ class TableEstimator(BaseEstimator):
 
     def _training_options(self) -> dict[str, Any]:
         """Returns the `seed`, `steps` and `monitor` of a run. This imports TensorFlow."""
-        from symbnn_apps._training.steps import Monitor
+        from symbnn_apps._training.monitored_fit import Monitor
 
         seed = self.random_state
         if not isinstance(seed, numbers.Integral):

@@ -4,8 +4,9 @@ import pytest
 import tensorflow as tf
 
 from symbnn_apps._training.checkpoint import Checkpoint
-from symbnn_apps._training.monitored_fit import fit
-from symbnn_apps._training.steps import Monitor, Schedule, train, train_in_turn
+from symbnn_apps._training.monitored_fit import Monitor, fit
+from symbnn_apps._training.schedule import Schedule
+from symbnn_apps._training.steps import train, train_in_turn
 
 
 def test_compiled_executions_and_reused_models_take_the_steps_of_plain_fit():
@@ -58,8 +59,24 @@ def test_a_used_log_folder_gets_a_note_unless_the_run_resumes(tmp_path, capsys):
 
     def is_noted(logdir, epochs=1, resume=False):
         checkpoint = Checkpoint(tmp_path / "m", "run", resume=resume)
-        fit(model, batch, epochs=epochs, logdir=tmp_path / logdir, checkpoint=checkpoint)
+        monitor = Monitor(None, tmp_path / logdir, checkpoint)
+        fit(model, lambda _: batch.repeat(), monitor, epochs=epochs, steps_per_epoch=1)
         return "already holds a run" in capsys.readouterr().err
 
     assert [is_noted("logs/a"), is_noted("logs"), is_noted("logs")] == [False, False, True]
     assert not is_noted("logs", epochs=2, resume=True)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_the_bar_reaches_the_end_on_a_terminal_and_stays_out_of_logs(
+    capsys, monkeypatch, is_terminal
+):
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+    model.compile("sgd", "mse", steps_per_execution=2)
+    batches = tf.data.Dataset.from_tensors((tf.ones((2, 1)), tf.ones((2, 1)))).repeat()
+    score = keras.callbacks.LambdaCallback(on_epoch_end=lambda _, logs: logs.update(val_f1=0.5))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    fit(model, lambda _: batches, Monitor("work"), epochs=3, steps_per_epoch=4, callbacks=[score])
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert ("12/12" in err and "val_f1=0.5" in err) if is_terminal else err == ""

@@ -3,13 +3,13 @@ import pytest
 from symbnn_apps import InputError
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.sentences import labels_of
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._training.examples import Examples
 
 
 def read(*train, dev=()):
-    return TrainingSet.read(train, dev, Columns(), "utf-8")
+    return Corpora.read(train, dev, Columns(), "utf-8")
 
 
 def test_a_tenth_is_held_out_but_never_a_types_only_example(write):

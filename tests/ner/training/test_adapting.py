@@ -7,14 +7,14 @@ from scipy import special, stats
 
 from symbnn_apps.ner import Tagger, evaluate
 from symbnn_apps.ner._corpora.corpus import Columns
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TagSettings, TrainSettings
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._training.examples import Examples
-from symbnn_apps.ner._training.fit import build_heads
 from symbnn_apps.ner._training.network.design import IN_CONTEXT
+from symbnn_apps.ner._training.network.keras_heads import build_heads
 from symbnn_apps.ner._training.network.keras_start import EarlierPosterior
 from symbnn_apps.ner._training.warm_start import WarmStart
 
@@ -36,7 +36,7 @@ def test_a_new_type_is_learned_and_old_ones_stay(kitchen, symbnn, tmp_path):
 def test_shared_types_keep_their_weights_under_the_files_spelling(write):
     corpus = write("Maria B-per\ntook O\naspirin B-DRUG\nin O\nBerlin O\n")
     model = load_model("fast")
-    start = WarmStart.of(model, TrainingSet.read([corpus], [corpus], Columns(), "utf-8"))
+    start = WarmStart.of(model, Corpora.read([corpus], [corpus], Columns(), "utf-8"))
     assert (start.labels, start.added) == (["DRUG", "LOC", "MISC", "ORG", "per"], ["DRUG"])
     for part in ("output_kernel_mean", "output_bias_stddev"):
         kept = np.delete(start.heads[0][part], np.s_[1:5], axis=-1)
@@ -54,13 +54,14 @@ def test_a_dev_file_may_hold_only_types_that_the_model_had(write, symbnn, refusa
 
 
 def test_a_head_learns_nothing_from_its_part_and_is_scored_on_nothing_else(kitchen, saved):
-    corpora = TrainingSet.read([kitchen / "train"], [], Columns(), "utf-8")
+    corpora = Corpora.read([kitchen / "train"], [], Columns(), "utf-8")
     examples = Examples(corpora, load_model(saved).encoder, heads=3)
     model = build_heads(examples, IN_CONTEXT, TrainSettings(kl_weight=0.0))
     indices, targets, weights = (np.vstack(array) for array in examples.epoch(0, 0))
 
     def heads_moved(indices, targets, weights, part):
-        weights = weights * (targets // len(examples.allowed) == part)
+        is_in_part = ((weights > 0) == (examples.shares[part] > 0)).all(axis=-1, keepdims=True)
+        weights = weights * is_in_part
         with tf.GradientTape() as tape:
             loss = model.compute_loss(indices, targets, model(indices, training=True), weights)
         gradients = tape.gradient(loss, [head.trainable_weights for head in model.members])
@@ -92,7 +93,7 @@ def test_what_cannot_go_with_init(kitchen, refusal, tmp_path, options, message):
 
 def start_on(write, *drugs):
     corpus = write("".join(f"he O\ntook O\n{drug} B-DRUG\ntoday O\n\n" for drug in drugs))
-    corpora = TrainingSet.read([corpus], [corpus], Columns(), "utf-8")
+    corpora = Corpora.read([corpus], [corpus], Columns(), "utf-8")
     return WarmStart.of(load_model("fast"), corpora)
 
 

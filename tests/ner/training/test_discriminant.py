@@ -13,12 +13,12 @@ ROLE = np.array([0] * 5 + [1, 2, 3, 4] * 2)
 UNSURE = np.isin(np.arange(CLASSES), [0, 5, 6, 7, 8])  # An O that may hide a new type.
 
 
-def examples_of(vectors, targets, shares):
+def examples_of(vectors, targets, parts, shares):
     return SimpleNamespace(
         encoding=SimpleNamespace(vectors=vectors, step=1.0),
         allowed=np.vstack([np.eye(CLASSES, dtype=bool), UNSURE]),
         shares=np.float32(shares),
-        training_tokens=lambda: (np.arange(len(targets)), targets),
+        training_tokens=lambda: (np.arange(len(targets)), targets, parts),
     )
 
 
@@ -37,7 +37,7 @@ def test_each_head_gets_gaussian_log_odds_from_the_sure_tokens_that_it_learns_fr
     vectors = np.float32(
         rng.normal(size=(CLASSES + 1, WIDTH))[target] + rng.normal(size=(3_000, WIDTH))
     )
-    examples = examples_of(vectors, target + part * (CLASSES + 1), [[1, 1], [0, 1], [1, 0]])
+    examples = examples_of(vectors, target, part, [[1, 1], [0, 1], [1, 0]])
     for head, (kernel, bias) in enumerate(discriminants(examples, IS_NEW)):
         used = (target < CLASSES) & (part != head + 1)
         own, classes = vectors[used], target[used]
@@ -51,5 +51,5 @@ def test_a_role_that_no_token_has_never_wins():
     vectors = np.float32(
         np.random.default_rng(0).normal(size=(40, WIDTH)) + 9 * np.eye(WIDTH)[target % 5]
     )
-    ((kernel, bias),) = discriminants(examples_of(vectors, target, [[1]]), IS_NEW)
+    ((kernel, bias),) = discriminants(examples_of(vectors, target, 0 * target, [[1]]), IS_NEW)
     np.testing.assert_array_equal((vectors @ kernel + bias).argmax(axis=1), target)

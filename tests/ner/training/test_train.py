@@ -1,4 +1,5 @@
 import errno
+import re
 import subprocess
 import sys
 
@@ -41,7 +42,7 @@ def test_accidents_keep_the_old_model_and_a_resume_ends_the_same(
     model = tmp_path / "model"
     first = symbnn("ner", *arguments)
     assert (first.code, first.out) == (0, "")
-    assert "val_f1" in first.err
+    assert re.fullmatch(r"wrote .*: epoch \d, dev F1 [\d.]+\n", first.err)  # And no bar.
     uninterrupted = model.read_bytes()
     model.write_bytes(b"old")
     assert "--force" in refusal(*arguments)
@@ -54,7 +55,7 @@ def test_accidents_keep_the_old_model_and_a_resume_ends_the_same(
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("symbnn_apps.ner._training.fit._KeepBest.on_epoch_begin", interrupt)
+        patch.setattr("symbnn_apps.ner._training.best_epoch.KeepBest.on_epoch_begin", interrupt)
         assert symbnn("ner", *arguments, "--force").code == 130
     with monkeypatch.context() as patch:
         patch.setattr("symbnn_apps.ner._model.saving.save_archive", fill_disk)
@@ -82,7 +83,7 @@ def test_mirrored_training_learns_and_is_quiet(arguments, kitchen, tmp_path):
     ]
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
     lines = filter(None, result.stderr.splitlines())
-    assert all(line.startswith(("vectors:", "training:", "wrote ")) for line in lines)
+    assert all(line.startswith("wrote ") for line in lines)
     assert evaluate(kitchen / "dev", Tagger(tmp_path / "model"))["f1"] > 0.9
 
 

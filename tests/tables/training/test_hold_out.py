@@ -4,7 +4,7 @@ import pytest
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.training.hold_out import HoldOut
-from symbnn_apps._training.steps import Monitor
+from symbnn_apps._training.monitored_fit import Monitor
 
 
 @pytest.fixture

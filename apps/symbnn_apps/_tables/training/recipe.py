@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from symbnn_apps._training.steps import Schedule
+from symbnn_apps._training.schedule import Schedule
 
 # Below so many rows: rows in a step, first learning rate, width, and steps in a round.
 _SIZES: list[tuple[float, int, float, int, int]] = [

@@ -16,7 +16,8 @@ from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps._tables.training import network
 from symbnn_apps._tables.training.recipe import Recipe, nominal_rows
-from symbnn_apps._training.steps import Monitor, train_in_turn
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.steps import train_in_turn
 from tfp_symbnn import Ensemble
 
 Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]

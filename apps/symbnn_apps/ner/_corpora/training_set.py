@@ -24,7 +24,7 @@ class Corpus(NamedTuple):
     labels: list[str]
 
 
-class TrainingSet(NamedTuple):
+class Corpora(NamedTuple):
     """Corpora to train on, corpora to stop and calibrate by, and the model's entity types."""
 
     train: list[Corpus]
@@ -35,7 +35,7 @@ class TrainingSet(NamedTuple):
     @classmethod
     def read(
         cls, train: Sequence[PathLike], dev: Sequence[PathLike], columns: Columns, encoding: str
-    ) -> "TrainingSet":
+    ) -> "Corpora":
         """Reads the files, and refuses those that no tagger can be trained on.
 
         Without dev files, a part of each training file is held out.
@@ -68,7 +68,7 @@ class TrainingSet(NamedTuple):
             return cls([*kept], [corpus for corpus in held if corpus.sentences], labels, True)
         return cls(training, [*map(corpus_in, dev)], labels)
 
-    def with_labels(self, labels: list[str]) -> "TrainingSet":
+    def with_labels(self, labels: list[str]) -> "Corpora":
         """Settles the model's types, and refuses a dev file that has none of them."""
         if self.is_held_out:
             return self._replace(labels=labels)

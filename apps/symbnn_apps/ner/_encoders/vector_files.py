@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.progress import progress_bar
 from symbnn_apps._files.source import opened
 from symbnn_apps.ner._encoders.vector_table import VectorTable
 from symbnn_apps.ner._encoders.word_vectors import COMMONNESS_STEPS
@@ -38,7 +38,7 @@ def load_embeddings(path: PathLike, encoding: str, *, progress: bool) -> VectorT
     best_ranks: dict[str, int] = {}
     kept: dict[str, np.ndarray] = {}
     entries = _read_entries(path, encoding)
-    bar = tqdm(entries, "vectors", unit="word", disable=not progress, mininterval=1.0)
+    bar = progress_bar("vectors", entries, wanted=progress, unit="word", mininterval=1.0)
     for rank, (word, vector) in enumerate(bar):
         ranks.setdefault(word, rank)
         best = best_ranks.setdefault(word.lower(), rank)

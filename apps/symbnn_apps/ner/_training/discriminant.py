@@ -43,8 +43,7 @@ def discriminants(examples: Examples, is_new: list[bool]) -> list[Discriminant]:
     by_role = _with_rest(np.kron(is_new, np.eye(4)))
     groups = np.vstack([by_type, by_role]).T
 
-    rows, targets = examples.training_tokens()
-    part, target = np.divmod(targets, len(examples.allowed))
+    rows, target, part = examples.training_tokens()
     # An O that may hide a new type is no evidence.
     is_sure = (examples.allowed @ by_type.T > 0).sum(axis=1)[target] == 1
     member = groups[examples.allowed.argmax(axis=1)]

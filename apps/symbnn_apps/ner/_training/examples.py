@@ -9,7 +9,7 @@ import numpy as np
 
 from symbnn_apps.ner._corpora.schemes import class_names, to_spans, to_tags
 from symbnn_apps.ner._corpora.sentences import Sentence, in_passages, passages_from_sentences
-from symbnn_apps.ner._corpora.training_set import Corpus, TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora, Corpus
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._text.batch import Batch, mentions, number, runs
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS, group_up_to
@@ -21,7 +21,10 @@ _MOST_TOKENS_TO_COPY_OFTEN = 1_500_000  # A larger corpus is varied enough, and 
 
 
 class Rows(NamedTuple):
-    """(rows, tokens, 4) network inputs, with each token's target and weight, 0 for padding."""
+    """(rows, tokens, 4) network inputs, with each token's target and weight, 0 for padding.
+
+    Where the heads learn from different parts, the weights have a last axis of heads.
+    """
 
     indices: np.ndarray
     targets: np.ndarray
@@ -29,7 +32,7 @@ class Rows(NamedTuple):
 
 
 _Piece = list[np.ndarray]
-"""A passage: for each sentence, a (tokens, 2) array of token number and target."""
+"""A passage: for each sentence, a (tokens, 3) array of token number, target and part."""
 
 
 class Examples:
@@ -45,16 +48,17 @@ class Examples:
         allowed: For each target, which classes agree with it. The first targets are the classes.
             Then comes each corpus's O, which also allows the types that it does not label.
         held: The corpora that score all the heads, or those that score each.
-        shares: Row n is each head's weight for a target that is raised by n × `len(allowed)`.
-            It has one column if the heads are alike.
+        shares: Each head's weight for the tokens of each part. It has one column if they are alike.
+        weights_axis: The shape that this adds to the weights of `Rows`.
     """
 
     def __init__(
-        self, corpora: TrainingSet, encoder: Encoder, replicas: int = 1, heads: int = 1
+        self, corpora: Corpora, encoder: Encoder, replicas: int = 1, heads: int = 1
     ) -> None:
         shared, self.held = corpora.parts(heads)
         own = np.eye(len(self.held), dtype=np.float32)
         self.shares = np.vstack([np.ones_like(own[0]), 1 - own, len(own) * own])
+        self.weights_axis = [len(own)] if len(own) > 1 else []
         train, dev = [(corpus, 0) for corpus in shared], [(corpus, 0) for corpus in corpora.dev]
         if len(self.held) > 1:
             held = [(corpus, n) for n, part in enumerate(self.held, start=1) for corpus in part]
@@ -85,31 +89,31 @@ class Examples:
         self.encoding = encoder.encode(batch)
         self._caseless = number(map(str.lower, batch.words))[1][batch.word]
 
-    def _add(self, corpus: Corpus, share: int, copies: float) -> list[list[list[_Piece]]]:
+    def _add(self, corpus: Corpus, part: int, copies: float) -> list[list[list[_Piece]]]:
         """Returns the versions of each passage, the original first."""
         outside = next(self._outsides)
         return [
             [
-                [self._piece(sentences, outside, share) for sentences in version]
+                [self._piece(sentences, outside, part) for sentences in version]
                 for version in ([passage], *copies_of(passage, copies))
             ]
             for passage in in_passages(corpus.sentences)
         ]
 
-    def _piece(self, sentences: list[Sentence], outside: int, share: int) -> _Piece:
+    def _piece(self, sentences: list[Sentence], outside: int, part: int) -> _Piece:
         self._encoded.append(sentences)
         tags = (to_tags(to_spans(s.tags), len(s.tags), "BIOES") for s in sentences)
         targets = [self._class_of.get(tag, outside) for tag in itertools.chain.from_iterable(tags)]
-        numbered = np.column_stack([self._count + np.arange(len(targets)), targets])
-        numbered[:, 1] += share * len(self.allowed)
+        tokens = self._count + np.arange(len(targets))
+        numbered = np.column_stack([tokens, targets, np.full_like(tokens, part)])
         self._count += len(targets)
         return np.split(numbered, np.cumsum([len(s.tokens) for s in sentences])[:-1])
 
-    def training_tokens(self) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the row in `encoding` and the target of each token, the copies' included."""
+    def training_tokens(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns the row in `encoding`, target and part of each token, the copies' included."""
         pieces = (piece for versions in self._train for version in versions for piece in version)
-        token, targets = np.concatenate([*itertools.chain.from_iterable(pieces)]).T
-        return self.encoding.row[token], targets
+        token, targets, parts = np.concatenate([*itertools.chain.from_iterable(pieces)]).T
+        return self.encoding.row[token], targets, parts
 
     def dev(self, corpus: int | None = None) -> Rows:
         """Returns one of the dev corpora, or all, with every passage whole."""
@@ -143,19 +147,21 @@ class Examples:
         indices = np.zeros((len(packed), length, 4), np.int32)
         indices[..., 1:] = length - 1  # Padding is a sentence, passage and group of its own.
         targets = np.zeros(indices.shape[:2], np.int32)
-        weights = np.zeros(indices.shape[:2], np.float32)
+        parts = np.full_like(targets, -1)
         for row, members in enumerate(packed):
             sentences = [sentence for piece in members for sentence in piece]
-            token, row_targets = np.concatenate(sentences).T
+            token, row_targets, row_parts = np.concatenate(sentences).T
             sentence = runs([len(sentence) for sentence in sentences])
             passage = runs([len(piece) for piece in members])[sentence]
             mention = mentions(passage, self._caseless[token])
             columns = [self.encoding.row[token], sentence, passage, mention]
             indices[row, : len(token)] = np.stack(columns, axis=1)
             targets[row, : len(token)] = row_targets
-            weights[row, : len(token)] = 1
+            parts[row, : len(token)] = row_parts
         # Keras divides by the number of places, and the ELBO is a mean over real tokens.
-        return Rows(indices, targets, weights / weights.mean())
+        is_real = (parts >= 0).astype(np.float32)
+        weights = self.shares[parts] * (is_real / is_real.mean())[..., None]
+        return Rows(indices, targets, weights.reshape(*targets.shape, *self.weights_axis))
 
 
 def _first_fit(pieces: Sequence[_Piece], length: int) -> list[list[_Piece]]:

@@ -12,7 +12,7 @@ from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._training.devices import is_chief
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.scoring import gold_spans
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._encoders.transformer.encoder import Transformer
 from symbnn_apps.ner._encoders.vector_files import load_embeddings
@@ -82,7 +82,7 @@ def train(
         InputError: A file or setting cannot be used.
     """
     packages.require("training", *packages.TENSORFLOW)
-    recipe = TrainSettings(epochs, patience, scheme, kl_weight, seed)
+    settings = TrainSettings(epochs, patience, scheme, kl_weight, seed)
     train_files, dev_files = _listed(train_file), _listed(dev_file)
     if not train_files:
         raise InputError("no training file was given")
@@ -100,7 +100,7 @@ def train(
             f"nothing to resume: there is no {out}.checkpoint; leave out --resume, and any text "
             "that was encoded will not be encoded again"
         )
-    corpora = TrainingSet.read(train_files, dev_files, Columns(token_column, tag_column), encoding)
+    corpora = Corpora.read(train_files, dev_files, Columns(token_column, tag_column), encoding)
     start = None
     if init is None:
         corpora = corpora.with_labels(corpora.labels)
@@ -120,7 +120,7 @@ def train(
     writes = strategy is None or is_chief(strategy)
     with reserved(out, force=force) if writes else contextlib.nullcontext():
         options = {"resume": resume, "logdir": logdir, "strategy": strategy, "progress": progress}
-        return fit_tagger(corpora, reader, recipe, out, start=start, **options)
+        return fit_tagger(corpora, reader, settings, out, start=start, **options)
 
 
 def _listed(files: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
@@ -137,7 +137,7 @@ def _new_encoder(
     return load_model(None).encoder
 
 
-def _explain(corpora: TrainingSet, start: WarmStart | None) -> None:
+def _explain(corpora: Corpora, start: WarmStart | None) -> None:
     """Notes what training has decided for itself."""
     if corpora.is_held_out:
         parts = corpora.parts(len(start.heads) if start else 1).held

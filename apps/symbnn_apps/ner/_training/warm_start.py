@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.judging import decode
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.trained import TaggerModel
@@ -34,8 +34,13 @@ class WarmStart(NamedTuple):
     replaced: list[str]
     heads: list[dict[str, np.ndarray]]
 
+    @property
+    def is_new(self) -> list[bool]:
+        """Whether each of `labels` is added."""
+        return [label in self.added for label in self.labels]
+
     @classmethod
-    def of(cls, model: TaggerModel, corpora: TrainingSet) -> "WarmStart":
+    def of(cls, model: TaggerModel, corpora: Corpora) -> "WarmStart":
         """Tags the training text, to see what the corpora make of the model's entities."""
         old = {label.casefold(): label for label in model.labels}
         same = {new: old[new.casefold()] for new in corpora.labels if new.casefold() in old}
@@ -66,7 +71,7 @@ class WarmStart(NamedTuple):
         return cls(model, labels, added, replaced, heads)
 
 
-def _overlaps(model: TaggerModel, corpora: TrainingSet) -> collections.Counter[tuple[str, str]]:
+def _overlaps(model: TaggerModel, corpora: Corpora) -> collections.Counter[tuple[str, str]]:
     """Counts the tokens of each pair of a type that the model finds and a gold type or O."""
     runner = Runner(model, TagSettings())
     seen: collections.Counter[tuple[str, str]] = collections.Counter()

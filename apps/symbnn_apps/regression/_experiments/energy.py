@@ -8,7 +8,8 @@ import numpy as np
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables.schema.training_set import split_sets
-from symbnn_apps._training.steps import Monitor, Schedule
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.schedule import Schedule
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._experiments.paper import Fixing, Protocol, fit_and_predict
 from symbnn_apps.regression._experiments.results import RECIPE_VERSION, Results, Run

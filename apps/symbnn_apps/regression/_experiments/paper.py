@@ -9,7 +9,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from symbnn_apps._training.steps import Monitor, Schedule, train
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.schedule import Schedule
+from symbnn_apps._training.steps import train
 from tfp_symbnn import GaussianNLL, MonteCarlo, Prediction, SymmetryWarning, mlp, predict
 
 _TRAINING_DRAWS = 16

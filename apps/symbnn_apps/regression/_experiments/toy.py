@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._training.steps import Monitor, Schedule
+from symbnn_apps._training.monitored_fit import Monitor
+from symbnn_apps._training.schedule import Schedule
 from symbnn_apps.regression._experiments.paper import Fixing, Protocol, fit_and_predict
 
 _POINTS = 30

@@ -56,7 +56,7 @@ def run_benchmark(
     logdir: PathLike | None = None,
 ) -> list[Run]:
     """Trains the default recipe on each split, and returns each table's `summary`."""
-    from symbnn_apps._training.steps import Monitor
+    from symbnn_apps._training.monitored_fit import Monitor
 
     def run(name: str, split: int, training: np.ndarray, test: np.ndarray) -> Run:
         data, test_data = split_sets(training, test, targets=1)

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.confidence.calibration import Evidence, calibrated_draws
 from symbnn_apps.ner._model.confidence.clues import clues_of
 from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
@@ -80,7 +80,7 @@ def test_each_entitys_confidence_and_epistemic_part_follow_real_draws(both):
 
 
 def test_training_rows_group_tokens_as_tagging_does(kitchen):
-    corpora = TrainingSet.read([kitchen / "train"], [kitchen / "dev"], Columns(), "utf-8")
+    corpora = Corpora.read([kitchen / "train"], [kitchen / "dev"], Columns(), "utf-8")
     sentences = corpora.dev[0].sentences
     encoder = load_model(None).encoder
     examples = Examples(corpora, encoder)

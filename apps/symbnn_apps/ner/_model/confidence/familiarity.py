@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from symbnn_apps._files.errors import note
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
-from symbnn_apps.ner._corpora.training_set import TrainingSet
+from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._text.document import Excerpt
 
 _WORDS_OF_A_CORPUS = 100
@@ -28,7 +28,7 @@ class EverydayWords(NamedTuple):
     words: frozenset[str] = frozenset()
     least_share: float = 0.0
 
-    def extended(self, corpora: TrainingSet) -> "EverydayWords":
+    def extended(self, corpora: Corpora) -> "EverydayWords":
         """Adds each training corpus's commonest words, and finds their share in the dev corpora."""
         words = set(self.words)
         for corpus in corpora.train:

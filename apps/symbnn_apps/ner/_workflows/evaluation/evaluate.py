@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.progress import progress_bar
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.schemes import (
     SCHEMES,
@@ -123,7 +123,7 @@ def evaluate(
 def _run(
     tagger: Tagger, sentences: Sequence[Sentence], progress: bool
 ) -> tuple[list[Span], np.ndarray]:
-    bar = tqdm(sentences, "tagging", unit="sentence", delay=1, disable=None if progress else True)
+    bar = progress_bar("tagging", sentences, wanted=progress, unit="sentence", delay=1)
     results = list(tagger._tagged([Document("", passages_from_sentences(bar))]))
     found = along_corpus((r.spans for r in results), (len(r.passage.tokens) for r in results))
     return found, np.array([e.confidence for r in results for e in r.entities])
