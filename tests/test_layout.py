@@ -1,7 +1,9 @@
-"""Imports run one way."""
+"""Imports run one way, a name has one meaning, and the source stays small."""
 
 import ast
+import collections
 import graphlib
+import itertools
 from pathlib import Path
 
 import pytest
@@ -10,9 +12,9 @@ ROOT = Path(__file__).parents[1]
 APPLICATIONS = [f"symbnn_apps.{name}" for name in ("ner", "regression", "classification")]
 
 
-def imported_names(path):
+def imported_names(tree):
     """Yields each import's full name: `a.b.c` for `from a.b import c`."""
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -24,7 +26,36 @@ SOURCES = {
     for package in (ROOT / "symbnn_core", ROOT / "tfp_symbnn", ROOT / "apps" / "symbnn_apps")
     for path in package.rglob("*.py")
 }
-IMPORTS = {module: list(imported_names(path)) for module, path in SOURCES.items()}
+TREES = {module: ast.parse(path.read_text(encoding="utf-8")) for module, path in SOURCES.items()}
+IMPORTS = {module: list(imported_names(tree)) for module, tree in TREES.items()}
+
+
+def own_imports():
+    """Yields each module with one of ours that it imports. A folder stands for its `__init__`."""
+    for module, names in IMPORTS.items():
+        for name in names:
+            parent = name.rpartition(".")[0]
+            choices = (name, f"{name}.__init__", parent, f"{parent}.__init__")
+            if own := next((choice for choice in choices if choice in SOURCES), None):
+                yield module, own
+
+
+def ring_among(pairs):
+    """Returns a ring among (importer, imported) pairs, or None.
+
+    An import counts between the two entries, files or folders, at which their paths part.
+    """
+    graph = collections.defaultdict(set)
+    for pair in pairs:
+        paths = [name.split(".") for name in pair]
+        depth = 1 + sum(itertools.takewhile(bool, map(str.__eq__, *paths)))
+        importer, imported = (".".join(path[:depth]) for path in paths)
+        graph[importer] |= {imported} - {importer}
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
 
 
 @pytest.mark.parametrize(
@@ -46,14 +77,21 @@ def test_a_folder_does_not_import(inside, forbidden):
     assert [pair for pair in found if pair[1].startswith(tuple(forbidden))] == []
 
 
-def test_no_modules_import_each_other():
-    graph = {
-        module: {own for name in names for own in (name, name.rpartition(".")[0]) if own in SOURCES}
-        for module, names in IMPORTS.items()
-    }
-    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(SOURCES)
+def test_no_files_or_folders_import_each_other():
+    assert ring_among([("p.a.x", "p.b.x"), ("p.b.y", "p.a.y")])  # No ring of files, but of folders.
+    assert ring_among(own_imports()) is None
+
+
+def test_only_the_loader_beside_it_imports_what_older_formats_need():
+    importers = collections.defaultdict(set)
+    for module, own in own_imports():
+        if "._older." in own and "._older." not in module:
+            importers[own.partition("._older.")[0]].add(module)
+    assert importers
+    for folder, modules in importers.items():
+        assert [module.rpartition(".")[0] for module in modules] == [folder], modules
 
 
 def test_every_folder_says_what_it_is():
-    inits = [path for path in SOURCES.values() if path.name == "__init__.py"]
-    assert [p for p in inits if not ast.get_docstring(ast.parse(p.read_text("utf-8")))] == []
+    folders = {module.rpartition(".")[0] for module in SOURCES}
+    assert [name for name in folders if not ast.get_docstring(TREES[f"{name}.__init__"])] == []

@@ -5,10 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from symbnn_apps._files.errors import InputError, note, report_error
 from symbnn_apps._files.inputs import find_files
+from symbnn_apps._files.progress import progress_bar
 from symbnn_apps._files.source import STANDARD_INPUT, opened
 from symbnn_apps.ner._sources.documents import read_documents
 from symbnn_apps.ner._sources.reading import Reading
@@ -53,10 +52,8 @@ class Inputs:
         """
         sizes = {name: os.path.getsize(name) for name in self.files if os.path.isfile(name)}
         size = sum(sizes.values()) or None
-        shown = None if progress else True
-        with tqdm(
-            desc="tagging", total=size, unit="B", unit_scale=True, delay=1, disable=shown
-        ) as bar:
+        options = {"total": size, "unit": "B", "unit_scale": True, "delay": 1}
+        with progress_bar("tagging", None, wanted=progress, **options) as bar:
             for name in self.files:
                 try:
                     yield from self._read_file(name, sizes.get(name), ahead, bar.update)

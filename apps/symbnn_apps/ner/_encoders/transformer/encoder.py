@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike, atomic_write
+from symbnn_apps._files.progress import progress_bar
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._encoders.transformer.cache import StateCache, cache_folder
 from symbnn_apps.ner._text.batch import Batch
@@ -98,7 +98,9 @@ class Transformer:
         edges = np.append(0, np.cumsum(np.bincount(batch.passage))).tolist()
         options = {"unit": "token", "unit_scale": True, "delay": 5, "mininterval": 1}
         with (
-            tqdm(desc="encoding", total=len(vectors), disable=not self.progress, **options) as bar,
+            progress_bar(
+                "encoding", None, wanted=self.progress, total=len(vectors), **options
+            ) as bar,
             ThreadPoolExecutor(_threads()) as pool,
         ):
             for count in pool.map(fill, edges[:-1], edges[1:]):
