@@ -3,6 +3,7 @@
 import importlib.util
 
 TENSORFLOW = ("tensorflow", "keras", "tensorflow_probability", "tf_keras")
+ENCODER = ("huggingface_hub", "ml_dtypes", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 _BY_NAME = ("flask", "matplotlib", "pyarrow", "seqeval")  # These bring no TensorFlow with them.
 _EXTRAS = {"pyspark": "spark"}
@@ -17,6 +18,8 @@ def missing(purpose: str, module: str) -> MissingPackage:
     name = module.partition(".")[0]
     if name in _BY_NAME:
         remedy = f"run: pip install {name}"
+    elif name in ENCODER:
+        remedy = f"choose --model fast, or run: pip install {' '.join(ENCODER)}"
     else:
         project = f'".[{_EXTRAS[name]}]"' if name in _EXTRAS else "."
         remedy = f"in the project's folder, run: pip install {project}"

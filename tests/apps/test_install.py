@@ -112,7 +112,6 @@ def test_both_applications_run_quietly_from_an_installation(kind, tmp_path):
         scores = symbnn("regress", "evaluate", "model", "t.csv", "--json")
         assert json.loads(scores.stdout)["rmse"] < 8
 
-    pytest.importorskip("tokenizers", reason="the encoders need Python 3.11")
     assert names(symbnn("ner", "tag", "--model=accurate", input=TEXT)) == ["Paris", "Tokyo"]
     tagged = symbnn("ner", "tag", "--model=multilingual", input="Ana Sousa voou para Lisboa.")
     assert names(tagged) == ["Ana Sousa", "Lisboa"]
@@ -175,7 +174,7 @@ def test_the_install_without_tensorflow(symbnn, tmp_path):
         )
     for command, remedy in [
         (["review", "absent", "--out=labels.jsonl"], "pip install flask"),
-        (["tag", "--model=accurate", "absent"], 'pip install ".[encoders]"'),
+        (["tag", "--model=accurate", "absent"], "onnxruntime safetensors tokenizers"),
     ]:
         (line,) = light("ner", *command, status=1).stderr.splitlines()
         assert line.endswith(remedy)

@@ -1,10 +1,8 @@
 import json
 import pickle
 import shutil
-import socket
 import sys
 
-import huggingface_hub
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +12,6 @@ from scipy import special, stats
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate, train
-from symbnn_apps.ner._encoders.transformer.checkpoint import download
 from symbnn_apps.ner._encoders.transformer.encoder import Transformer
 from symbnn_apps.ner._encoders.transformer.runtime import Runtime, windows
 from symbnn_apps.ner._text.batch import Batch
@@ -191,34 +188,9 @@ def test_offline_or_without_the_libraries_one_line_says_what_to_do(
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     line = refusal("tag", news, "--model", "accurate")
     assert "cannot download the encoder FacebookAI/roberta-base" in line
-    assert "--encoder" in line
-    monkeypatch.delitem(sys.modules, "symbnn_apps.ner._encoders.transformer.checkpoint")
+    assert "--encoder" in line and "--model fast" in line
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    assert 'pip install ".[encoders]"' in refusal("tag", news, "--model", "multilingual")
-
-
-def test_a_hub_that_cannot_be_reached_is_not_tried_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("it waits to try again"))
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        address = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", address)
-        monkeypatch.setattr(huggingface_hub, "model_info", huggingface_hub.HfApi().model_info)
-        with pytest.raises(InputError, match="cannot download"):
-            download("some/encoder", "0" * 40)
-
-
-def test_a_download_is_announced_and_its_large_file_comes_alone(tmp_path, monkeypatch, capsys):
-    def weights(*args, **options):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(huggingface_hub, "model_info", lambda *args, **options: None)
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *args, **options: tmp_path)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", weights)
-    with pytest.raises(KeyboardInterrupt):
-        download("some/encoder", None)
-    assert "downloading the encoder some/encoder" in capsys.readouterr().err
+    assert "pip install huggingface_hub" in refusal("tag", news, "--model", "multilingual")
 
 
 def test_a_cache_that_cannot_be_written_is_named_with_the_remedy(tiny_bert, write, monkeypatch):

@@ -1,11 +1,9 @@
 """The `Encoder` of a pretrained transformer. A model's file names it, and holds none of it."""
 
-import contextlib
 import dataclasses
 import functools
 import os
 import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -19,9 +17,10 @@ from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._encoders.transformer.cache import StateCache, cache_folder
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.spelling import LONGEST_READ, shape_bits, shape_of, unpack_bits
+from symbnn_core import packages
 
 if TYPE_CHECKING:
-    from symbnn_apps.ner._encoders.transformer.checkpoint import Checkpoint
+    from symbnn_apps.ner._encoders.transformer.pretrained import Pretrained
     from symbnn_apps.ner._encoders.transformer.runtime import Runtime
 
 _opening = threading.Lock()
@@ -34,7 +33,7 @@ class Transformer:
     Attributes:
         source: The model's name on Hugging Face, or its folder.
         revision: Its commit on Hugging Face, or "" for a folder.
-        digest: `Checkpoint.digest` of the one that the tagger was trained on.
+        digest: `Pretrained.digest` of the one that the tagger was trained on.
         layers: The layers that are read, counted from 1.
         for_training: Whether to keep states on disk.
         progress: Whether to show the progress of a long encoding.
@@ -55,11 +54,11 @@ class Transformer:
         """Returns the encoder in a folder or, if there is no such folder, on Hugging Face."""
         is_local = os.path.isdir(name)
         source = os.path.abspath(name) if is_local else str(name)
-        folder, checkpoint = _open(source, "")
+        folder, pretrained = _open(source, "")
         # The last sixth of such a model serves its own task, and tells less of names.
-        layers = sorted({max(1, round(checkpoint.depth * sixth / 6)) for sixth in range(1, 6)})
-        encoder = cls(source, "" if is_local else folder.name, checkpoint.digest(), tuple(layers))
-        encoder._convert(checkpoint)
+        layers = sorted({max(1, round(pretrained.depth * sixth / 6)) for sixth in range(1, 6)})
+        encoder = cls(source, "" if is_local else folder.name, pretrained.digest(), tuple(layers))
+        encoder._convert(pretrained)
         return encoder
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -120,24 +119,24 @@ class Transformer:
                 self._convert(self._checked(self.source, self.revision))
             return _runtime(self._path(".onnx"))
 
-    def _checked(self, source: str, revision: str) -> "Checkpoint":
-        checkpoint = _open(source, revision)[1]
-        if checkpoint.digest() != self.digest:
+    def _checked(self, source: str, revision: str) -> "Pretrained":
+        pretrained = _open(source, revision)[1]
+        if pretrained.digest() != self.digest:
             when = f"at revision {self.revision}" if self.revision else "as they were then"
             raise InputError(
                 f"{source} is not the encoder that this tagger was trained on; give --encoder a "
                 f"folder with the files of {self.source} {when}"
             )
-        return checkpoint
+        return pretrained
 
-    def _convert(self, checkpoint: "Checkpoint") -> None:
+    def _convert(self, pretrained: "Pretrained") -> None:
         if not (path := self._path(".onnx")).exists():
-            with _optional():
-                from symbnn_apps.ner._encoders.transformer.graph import convert
+            from symbnn_apps.ner._encoders.transformer.graph import convert
+
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with atomic_write(path) as stream:
-                    stream.write(convert(checkpoint, self.layers))
+                    stream.write(convert(pretrained, self.layers))
             except OSError as error:
                 raise InputError(
                     f"cannot keep the converted encoder in {path.parent}: {error.strerror}; "
@@ -145,34 +144,25 @@ class Transformer:
                 ) from None
 
 
-def _open(source: str, revision: str) -> tuple[Path, "Checkpoint"]:
-    with _optional():
-        from symbnn_apps.ner._encoders.transformer.checkpoint import Checkpoint, download
+def _open(source: str, revision: str) -> tuple[Path, "Pretrained"]:
+    packages.require("a transformer encoder", *packages.ENCODER)
+    from symbnn_apps.ner._encoders.transformer.hub import download
+    from symbnn_apps.ner._encoders.transformer.pretrained import Pretrained
 
-        is_local = not revision and os.path.isdir(source)
-        folder = Path(source) if is_local else download(source, revision or None)
-    return folder, Checkpoint(folder, source)
+    is_local = not revision and os.path.isdir(source)
+    folder = Path(source) if is_local else download(source, revision or None)
+    return folder, Pretrained(folder, source)
 
 
 @functools.lru_cache(maxsize=2)
 def _runtime(path: Path) -> "Runtime":
-    with _optional():
-        from symbnn_apps.ner._encoders.transformer.runtime import Runtime
+    packages.require("a transformer encoder", "onnxruntime", "tokenizers")
+    from symbnn_apps.ner._encoders.transformer.runtime import Runtime
+
     try:
         return Runtime(str(path))
     except Exception as error:  # ONNX Runtime's errors have no base class of their own.
         raise InputError(f"{path} cannot be run; delete it, to have it made again") from error
-
-
-@contextlib.contextmanager
-def _optional() -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"a transformer encoder needs {error.name}; in the project's folder, run: "
-            'pip install ".[encoders]"'
-        ) from None
 
 
 def _threads() -> int:

@@ -1,4 +1,4 @@
-"""A checkpoint's layers as an ONNX graph with 8-bit weights.
+"""A pretrained model's layers as an ONNX graph with 8-bit weights.
 
 The usual exporters need PyTorch, which is several gigabytes, and these architectures differ in
 little but names. Saved taggers rely on the states that come out, so the recipe here is fixed.
@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from symbnn_apps.ner._encoders.transformer.checkpoint import Checkpoint
+from symbnn_apps.ner._encoders.transformer.pretrained import Pretrained
 from symbnn_apps.ner._encoders.transformer.runtime import Runtime, open_session
 
 _WINDOW = 256  # Pieces read at once. Longer windows cost more attention, and round more coarsely.
@@ -34,20 +34,20 @@ class _Builder:
     """Writes a graph from `ids` to the chosen layers' states, side by side.
 
     Args:
-        checkpoint: The weights.
+        pretrained: The weights.
         layers: The layers to give, counted from 1.
         peaks: For each product in turn, the largest size of each input. Without these the weights
             stay in float32, and `taps` names the inputs to measure.
     """
 
     def __init__(
-        self, checkpoint: Checkpoint, layers: Sequence[int], peaks: Sequence[np.ndarray] = ()
+        self, pretrained: Pretrained, layers: Sequence[int], peaks: Sequence[np.ndarray] = ()
     ) -> None:
-        self._weights = checkpoint
+        self._weights = pretrained
         self._peaks = peaks
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
-        self.window = min(_WINDOW, checkpoint.positions)
+        self.window = min(_WINDOW, pretrained.positions)
         self.taps: list[str] = []
         length = self.op("Shape", "ids", start=1)
         states, bias = [self._embed(length)], self._position_bias(length)
@@ -134,11 +134,11 @@ def _rounded(matrix: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(scaled, out=scaled).astype(np.int8), steps
 
 
-def _measure(checkpoint: Checkpoint, layers: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
+def _measure(pretrained: Pretrained, layers: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Returns the float32 network's states on the probes, and the peaks of its products' inputs."""
-    builder = _Builder(checkpoint, layers)
+    builder = _Builder(pretrained, layers)
     session = open_session(builder.model(builder.states, *builder.taps).SerializeToString())
-    tokenizer = checkpoint.tokenizer.compile()
+    tokenizer = pretrained.tokenizer.compile()
     *text, last = tokenizer.encode(_PROBE).ids
     text = text[: builder.window - 1]
     common = min(5_000, tokenizer.get_vocab_size())
@@ -149,11 +149,11 @@ def _measure(checkpoint: Checkpoint, layers: Sequence[int]) -> tuple[np.ndarray,
     return states, [np.abs(np.hstack(both)[0]).max(axis=0) for both in inputs]
 
 
-def convert(checkpoint: Checkpoint, layers: Sequence[int]) -> bytes:
+def convert(pretrained: Pretrained, layers: Sequence[int]) -> bytes:
     """Returns the file that `Runtime` opens. Its states are roughly standardised."""
-    states, peaks = _measure(checkpoint, layers)
-    builder = _Builder(checkpoint, layers, peaks)
+    states, peaks = _measure(pretrained, layers)
+    builder = _Builder(pretrained, layers, peaks)
     centred = builder.op("Sub", builder.states, states.mean(axis=0))
     model = builder.model(builder.op("Mul", centred, 1 / (states.std(axis=0) + 1e-6)))
-    helper.set_model_props(model, Runtime.properties(checkpoint.tokenizer, builder.window))
+    helper.set_model_props(model, Runtime.properties(pretrained.tokenizer, builder.window))
     return model.SerializeToString()

@@ -1,25 +1,20 @@
-"""A pretrained BERT-like model's files, from Hugging Face or from a folder."""
+"""A pretrained BERT-like model's files."""
 
-import contextlib
 import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16, which some checkpoints use.
 import numpy as np
 import safetensors
 import tokenizers
-from huggingface_hub import errors
-from tqdm import tqdm
 
-from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.source import read_text
 
-_WEIGHTS = "model.safetensors"
-_SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
-_PATIENCE = 20  # Seconds to wait for the hub's first answer.
+WEIGHTS = "model.safetensors"
+
 _PAST_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")  # Their positions start there.
 _ARCHITECTURES = ("bert", "distilbert", "electra", *_PAST_PADDING)
 
@@ -46,55 +41,7 @@ _WEIGHT_NAMES = {
 }
 
 
-class _NoBar(tqdm):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | {"disable": True})
-
-
-def download(name: str, revision: str | None) -> Path:
-    """Returns the folder of a model on Hugging Face, fetching it with a progress bar if need be."""
-    try:
-        is_offline = not _hub_answers(name)
-        found = huggingface_hub.snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=_SMALL_FILES,
-            local_files_only=is_offline,
-            tqdm_class=_NoBar,
-        )
-        folder = Path(found)
-        if not (folder / _WEIGHTS).exists() and not is_offline:
-            note(f"downloading the encoder {name} from Hugging Face, once")
-        # A snapshot's files come in threads, which Ctrl-C waits for, so the large one comes alone.
-        with contextlib.suppress(errors.RemoteEntryNotFoundError):  # `Checkpoint` will say so.
-            huggingface_hub.hf_hub_download(
-                name, _WEIGHTS, revision=folder.name, local_files_only=is_offline
-            )
-        return folder
-    except (errors.HFValidationError, errors.RepositoryNotFoundError):
-        raise InputError(
-            f"the encoder {name} is neither a folder nor a public model on Hugging Face; "
-            "give its folder with --encoder"
-        ) from None
-    except Exception as error:  # The client passes on the errors of whichever transport it uses.
-        if isinstance(error, OSError) and error.filename:
-            raise
-        raise InputError(
-            f"cannot download the encoder {name} from Hugging Face; go online once, or copy its "
-            "files to a folder and give that with --encoder"
-        ) from None
-
-
-def _hub_answers(name: str) -> bool:
-    """Asks once. A download would try for half a minute, and print two lines for each try."""
-    try:
-        huggingface_hub.model_info(name, timeout=_PATIENCE)
-    except Exception as error:
-        return isinstance(error, errors.HfHubHTTPError)
-    return True
-
-
-class Checkpoint:
+class Pretrained:
     """A model's settings, tokenizer and weights, under BERT's names for them.
 
     Args:
@@ -103,7 +50,7 @@ class Checkpoint:
     """
 
     def __init__(self, folder: Path, name: str) -> None:
-        for needed in ("config.json", _WEIGHTS):
+        for needed in ("config.json", WEIGHTS):
             if not (folder / needed).is_file():
                 raise InputError(
                     f"the encoder {name} has no {needed}, which save_pretrained writes"
@@ -111,7 +58,7 @@ class Checkpoint:
         try:
             self._read_settings(json.loads(read_text(folder / "config.json")), name)
             self.tokenizer = _read_tokenizer(folder, name)
-            self._file = safetensors.safe_open(folder / _WEIGHTS, "np")
+            self._file = safetensors.safe_open(folder / WEIGHTS, "np")
         except InputError:
             raise
         except Exception as error:  # The two Rust libraries raise plain exceptions.
