@@ -77,21 +77,8 @@ def reread(prepared, write):
     return reread
 
 
-def _least_squares(
-    schema,
-    inputs,
-    y,
-    loss,
-    recipe,
-    *,
-    outputs,
-    locations,
-    seed,
-    monitor,
-    strategy=None,
-    on_pilot=None,
-):
-    dense, codes = inputs
+def _least_squares(data, y, loss, outputs, **run):
+    schema, (dense, codes), locations = data.schema, data.inputs, data.schema.locations
     marks = (codes[..., None] == np.arange(schema.width - schema.dense_width)).any(axis=1)
     x = np.hstack([dense, marks, np.ones((len(y), 1))])
     wanted = 8 * (y == np.arange(locations)) if schema.classes else y[:, :locations]
@@ -100,7 +87,7 @@ def _least_squares(
     means["output"] = np.zeros((2, outputs))
     member = {f"{name}_mean": mean.astype(np.float32) for name, mean in means.items()}
     member |= {f"{name}_stddev": np.full(m.shape, 0.01, np.float32) for name, m in means.items()}
-    return TrainedEnsemble.of_one(member)
+    return TrainedEnsemble([member]), {}
 
 
 @pytest.fixture

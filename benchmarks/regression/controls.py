@@ -18,7 +18,7 @@ from symbnn_apps._tables.schema.training_set import split_sets
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.regression._experiments import uci
 from symbnn_apps.regression._experiments.catalogue import UCI_SHAPES
-from symbnn_apps.regression._experiments.results import RECIPE_VERSION, Results
+from symbnn_apps.regression._experiments.results import RECIPE_VERSION, KeptRuns
 
 HERE = Path(__file__).parent
 GAP_TABLES = ["concrete", "energy", "power", "yacht"]
@@ -37,7 +37,7 @@ def network_scores(name: str, training: np.ndarray, test: np.ndarray, seed: int)
         model = fit_point_ensemble(data, seed)
     else:
         model = fit_model(data, seed=seed, monitor=Monitor())
-    found = model.evaluate(test_data.inputs, test_data.y, samples=uci.DRAWS)
+    found, _ = model.evaluate(test_data, samples=uci.DRAWS)
     return {measure: found[measure] for measure in uci.MEASURES}
 
 
@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=5, help="how many standard splits")
     parser.add_argument("--gaps", action="store_true", help="run the gap splits instead")
     args = parser.parse_args()
-    results = Results(HERE / ("gaps.json" if args.gaps else "controls.json"))
+    results = KeptRuns(HERE / ("gaps.json" if args.gaps else "controls.json"))
     for table in args.table or (GAP_TABLES if args.gaps else UCI_SHAPES):
         values = uci.load_table(args.folder, table)
         splits = list(

@@ -13,15 +13,15 @@ import tensorflow as tf
 
 from symbnn_apps._tables.model.features import find_contrasts, with_contrasts
 from symbnn_apps._tables.model.posterior import TrainedEnsemble
-from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps._tables.training import network
-from symbnn_apps._tables.training.recipe import Member, Recipe, default_recipe
+from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member, default_recipe
 from symbnn_apps._training.monitored_fit import Monitor
 from symbnn_apps._training.steps import train
-from symbnn_apps.regression._likelihoods import choose_likelihoods
 from symbnn_apps.regression._loss import density_nll, loss_targets
-from symbnn_apps.regression._model import Model
-from symbnn_apps.regression._noise import OUTPUTS_PER_TARGET
+from symbnn_apps.regression._model.likelihoods import choose_likelihoods
+from symbnn_apps.regression._model.model import RegressionModel
+from symbnn_apps.regression._model.noise import OUTPUTS_PER_TARGET
 from tfp_symbnn import Ensemble
 
 MEMBERS = 5
@@ -36,7 +36,9 @@ def fold_nll(targets: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
     return tf.where(targets[:, -1] == members, 0.0, density_nll(targets[:, :-1], outputs))
 
 
-def point_network(recipe: Recipe, member: Member, inputs: int, numbers: int, rng) -> keras.Model:
+def point_network(
+    recipe: EnsembleRecipe, member: Member, inputs: int, numbers: int, rng
+) -> keras.Model:
     frequencies = network.starting_frequencies(member, numbers, rng)
     hidden = [keras.layers.Dense(recipe.width, network.gelu) for _ in range(2)]
     start, end = (
@@ -78,7 +80,7 @@ def as_gaussians(member: network.Network) -> dict[str, np.ndarray]:
     return arrays
 
 
-def fit_point_ensemble(data: TrainingSet, seed: int) -> Model:
+def fit_point_ensemble(data: EncodedRows, seed: int) -> RegressionModel:
     """Trains on a table of numbers with one target, which is not a count."""
     rng, recipe = np.random.default_rng(seed), default_recipe(len(data.y))
     keras.utils.set_random_seed(seed)
@@ -99,5 +101,5 @@ def fit_point_ensemble(data: TrainingSet, seed: int) -> Model:
         kind="point ensemble",
     )
     members = list(map(as_gaussians, model.members))
-    posterior = TrainedEnsemble(members, np.full(MEMBERS, 1 / MEMBERS), contrasts, None)
-    return Model(data.schema, posterior, data.missing, likelihoods)
+    posterior = TrainedEnsemble(members, np.full(MEMBERS, 1 / MEMBERS), contrasts)
+    return RegressionModel(data.schema, posterior, data.missing, likelihoods=likelihoods)

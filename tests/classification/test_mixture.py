@@ -11,11 +11,10 @@ from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.training_set import training_set
-from symbnn_apps._tables.training.baseline import design_matrix
 from symbnn_apps.classification._forest import Forest
 from symbnn_apps.classification._linear import linear_member
 from symbnn_apps.classification._mixture import with_other_members
-from symbnn_apps.classification._model import Model
+from symbnn_apps.classification._model import ClassificationModel, load_classifier
 
 NO_NETWORKS = TrainedEnsemble([], np.zeros(0), np.ones((3, 1), np.float32), None)
 
@@ -30,7 +29,7 @@ def labelled(logit):
 
 def pilot_of(data, probabilities):
     """The verdicts of networks that give these probabilities to class 1."""
-    return dict(enumerate(np.where(data.y[:, 0], probabilities, 1 - probabilities)))
+    return dict(enumerate(np.log(np.where(data.y[:, 0], probabilities, 1 - probabilities))))
 
 
 @pytest.fixture(scope="module")
@@ -38,17 +37,21 @@ def steps():
     """A table, scikit-learn's forest for it, and a model of that forest and a line."""
     data, _ = labelled(lambda a, b, kind: 8 * np.sign(a) * (2 * kind - 1) + 3 * b)
     fitted = RandomForestClassifier(30, random_state=0).fit(
-        design_matrix(data)[:400].toarray(), data.y[:400, 0].astype(int)
+        data.design_matrix()[:400].toarray(), data.y[:400, 0].astype(int)
     )
-    line = TrainedEnsemble.of_one(linear_member(data, 2, 1.0, 0))
-    return data, fitted, Model(data.schema, line, "refuse", {}, Forest.of(fitted, data.schema, 0.3))
+    line = TrainedEnsemble([linear_member(data, 2, 1.0, 0)])
+    return (
+        data,
+        fitted,
+        ClassificationModel(data.schema, line, "refuse", {}, Forest.of(fitted, data.schema, 0.3)),
+    )
 
 
 def test_a_noisy_line_earns_a_member_that_predicts_it():
     data, truth = labelled(lambda a, b, kind: a - 2 * kind + 1)
     posterior, _ = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
     assert posterior.shares == pytest.approx([0.6])
-    model = Model(data.schema, posterior._replace(shares=np.ones(1)), "refuse")
+    model = ClassificationModel(data.schema, posterior._replace(shares=np.ones(1)), "refuse")
     assert model.is_sound()
     assert np.abs(model.predict(data.inputs).mean[:, 1] - truth).mean() < 0.06
 
@@ -63,7 +66,7 @@ def test_a_product_earns_no_line_and_a_forest_only_beside_poor_networks():
 
 def test_the_forest_votes_as_scikit_learn_s_does(steps):
     data, fitted, model = steps
-    expected = (30 * fitted.predict_proba(design_matrix(data).toarray()) + 0.5) / 31
+    expected = (30 * fitted.predict_proba(data.design_matrix().toarray()) + 0.5) / 31
     np.testing.assert_allclose(model.forest.probabilities(data.inputs), expected, atol=1e-6)
 
 
@@ -80,8 +83,9 @@ def test_the_trees_part_over_an_unknown_category(steps):
 
 def test_the_mixture_s_doubts_add_up_and_survive_saving(steps, tmp_path):
     data, _, model = steps
+    model.record(data)
     model.save(tmp_path / "model")
-    mean, aleatoric, epistemic = Model.load(tmp_path / "model").predict(data.inputs)
+    mean, aleatoric, epistemic = load_classifier(tmp_path / "model").predict(data.inputs)
     line = dataclasses.replace(model, forest=None).predict(data.inputs).mean
     np.testing.assert_allclose(mean, 0.7 * line + 0.3 * model.forest.probabilities(data.inputs))
     np.testing.assert_allclose(aleatoric + epistemic, 1 - np.sum(mean**2, axis=1))
@@ -90,7 +94,7 @@ def test_the_mixture_s_doubts_add_up_and_survive_saving(steps, tmp_path):
 def test_the_forest_too_is_doubted_far_from_the_data(steps):
     data, _, model = steps
     distance = measure_distance(data.schema, data.inputs, lambda rows: rows.dense[:, [1, 1]], 0)
-    alone = Model(
+    alone = ClassificationModel(
         data.schema,
         model.posterior._replace(distance=distance),
         "refuse",
@@ -105,4 +109,4 @@ def test_a_forest_with_a_loop_is_refused(steps, tmp_path):
     forest = model.forest._replace(children=model.forest.children[::-1])
     dataclasses.replace(model, forest=forest).save(tmp_path / "model")
     with pytest.raises(InputError, match="damaged"):
-        Model.load(tmp_path / "model")
+        load_classifier(tmp_path / "model")

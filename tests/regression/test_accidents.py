@@ -12,7 +12,7 @@ from symbnn_apps._files import archive
 from symbnn_apps._files.files import reserved
 from symbnn_apps._tables.training import network
 from symbnn_apps._training.checkpoint import Checkpoint
-from symbnn_apps.regression._model import Model
+from symbnn_apps.regression._loading import load_regressor
 
 pytestmark = pytest.mark.xdist_group("regressor")
 
@@ -99,7 +99,7 @@ def test_a_full_disk_leaves_the_previous_model(trained, tmp_path, monkeypatch, w
     out = write("the previous model", "out.model")
     monkeypatch.setattr(os, "fsync", no_space)
     with pytest.raises(OSError, match=r"out\.model"):
-        Model.load(trained.model).save(out)
+        load_regressor(trained.model).save(out)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"the previous model"]
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from symbnn_apps._tables.reading.reader import read_table
-from symbnn_apps.regression._model import Model
+from symbnn_apps._files.archive import load_archive
+from symbnn_apps.regression import BayesianRegressor
 
 pytestmark = pytest.mark.xdist_group("regressor")
 
@@ -158,13 +158,14 @@ def test_the_second_format_still_loads_and_predicts_the_same_without_tensorflow(
 
 @pytest.mark.parametrize("name", ["v1.model", "v2.model"])
 def test_a_model_is_saved_again_as_it_was_loaded(name, tmp_path):
-    model = Model.load(SAVED / name)
-    model.save(tmp_path / name)
-    again = Model.load(tmp_path / name)
-    table = read_table(SAVED / ("rows.csv" if name == "v1.model" else "v2_rows.csv"))
-    inputs, _ = model.schema.encode(table, "fill", "average", lambda _: None)
-    assert again.format_version == int(name[1])
-    np.testing.assert_array_equal(again.predict(inputs), model.predict(inputs))
+    BayesianRegressor.load(SAVED / name).save(tmp_path / name)
+    found, expected = (load_archive(own / name, "regressor", 2) for own in (tmp_path, SAVED))
+    assert found.format_version == int(name[1])
+    np.testing.assert_equal(found.arrays, expected.arrays)
+    rows = pd.read_csv(SAVED / ("rows.csv" if name == "v1.model" else "v2_rows.csv"))[:3]
+    np.testing.assert_array_equal(
+        *(BayesianRegressor.load(own / name).predict(rows) for own in (tmp_path, SAVED))
+    )
 
 
 def test_the_first_format_still_loads_and_predicts_the_same_without_tensorflow():

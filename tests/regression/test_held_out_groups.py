@@ -48,5 +48,5 @@ def test_a_conformal_interval_of_zeros_and_ones_stays_within_them():
     x = rng.normal(size=(600, 1))
     with pytest.warns(UserWarning, match="two values"):
         regressor = BayesianRegressor(conformal=True).fit(x, (x[:, 0] > 0) * 1)
-    regressor._model.extra_arrays["conformal_scores"][:] = 5.0  # As after very surprising rows.
+    regressor._model.records["conformal_scores"][:] = 5.0  # As after very surprising rows.
     assert regressor.predict_frame(x).y_upper.max() == 1

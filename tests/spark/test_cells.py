@@ -8,7 +8,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from symbnn_apps._tables.schema.columns import CategoryColumn, DateColumn, NumberColumn
-from symbnn_apps.spark._cells import Reading
+from symbnn_apps.spark._cells import CellRules
 
 COLUMNS = [
     *(NumberColumn("x", unit, 0, 1, False) for unit in ("", "kg", "%", "m:ss")),
@@ -24,7 +24,7 @@ CELLS += ["2024-01-31", "2024-01-31 10:00:00.123456789", "0001-01-01", "9999-12-
 
 def read(column, cells, missing="refuse", decimal=None, dates=None):
     array = pa.array(cells, pa.string()).cast(pa.binary())
-    values, errors = Reading(missing, "average", decimal, dates).values(column, array)
+    values, errors = CellRules(missing, "average", decimal, dates).values(column, array)
     return [error or value for value, error in zip(values.tolist(), errors, strict=True)]
 
 

@@ -1,7 +1,6 @@
 """What each command of `symbnn classify` does with its arguments."""
 
 import argparse
-import json
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,9 @@ import numpy as np
 from symbnn_apps._cli import table_commands, table_output, table_predictions
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._tables.reading.parquet import is_parquet
-from symbnn_apps._tables.schema.classes import Classes
 from symbnn_apps._tables.schema.columns import UNKNOWN
-from symbnn_apps._tables.schema.schema import Inputs
-from symbnn_apps.classification._model import Model
+from symbnn_apps.classification._figures import plot_predictions
+from symbnn_apps.classification._model import ClassificationModel, load_classifier
 from symbnn_apps.classification._scores import scores
 
 _MEASURES = {
@@ -29,53 +27,53 @@ def train(args: argparse.Namespace) -> None:
     if len(args.target) > 1:
         raise InputError("a classifier has one --target; train a model for each")
     data, hold_out, incomplete = table_commands.read_training_set(args, args.target, classes=True)
-    from symbnn_apps.classification._held_out import fit_and_score
+    from symbnn_apps.classification._default_fit import fit_model
+    from symbnn_apps.classification._linear import baseline
 
-    classes = data.schema.classes
-    assert classes is not None
-    uses = [f"target ({len(classes.texts):,} classes)"]
-    held_out = table_commands.train_and_save(args, data, hold_out, incomplete, fit_and_score, uses)
-    if held_out is None:
+    uses = [f"target ({data.schema.locations:,} classes)"]
+    trial = table_commands.train_and_save(args, data, hold_out, incomplete, fit_model, uses)
+    if trial is None:
         return
-    network, linear = (scores(classes, own, held_out.labels) for own in held_out[1:])
+    model, training, test = trial
+    predicted = model.predict(test.inputs).mean, baseline(training, test)
+    network, linear = (scores(model.classes, own, test.labels) for own in predicted)
     _print_scores({"network": network, "linear baseline": linear})
     losses = [_MEASURES[m] for m in ("accuracy", "log_likelihood") if network[m] < linear[m]]
-    table_output.warn_of_losses(classes.name, losses)
-    _plot(args.plot, classes, held_out.network, held_out.labels)
+    table_output.warn_of_losses(model.classes.name, losses)
+    if args.plot:
+        plot_predictions(args.plot, model.classes, predicted[0], test.labels)
 
 
 def predict(args: argparse.Namespace) -> None:
     """Writes a row of predictions for each row of the table."""
 
-    def columns(model: Model, inputs: Inputs) -> dict[str, np.ndarray]:
+    def load(path: str) -> ClassificationModel:
+        model = load_classifier(path)
         if args.level is not None and not model.is_conformal:
-            raise InputError(f"--level sets conformal sets; train {args.model} with --conformal")
-        labels = model.classes.values if is_parquet(args.out) else model.classes.texts
-        level = args.level or 0.95
-        return model.predicted_columns(inputs, labels, level, samples=args.samples, seed=args.seed)
+            raise InputError(f"--level sets conformal sets; train {path} with --conformal")
+        return model
 
-    table_predictions.write_predictions(args, Model.load, columns)
+    level, as_text = args.level or 0.95, not is_parquet(args.out)
+    table_predictions.write_predictions(args, load, level=level, as_text=as_text)
 
 
 def evaluate(args: argparse.Namespace) -> None:
     """Scores a classifier on a table that has its classes."""
-    model, inputs, y = table_commands.read_labelled_rows(args, Model.load)
-    labels = y[:, 0].astype(int)
+    model, data = table_commands.read_labelled_rows(args, load_classifier)
+    labels = data.labels
     if unseen := np.count_nonzero(labels == UNKNOWN):
         known = ", ".join(model.classes.texts[:10]) + ", ..." * (len(model.classes.texts) > 10)
         found = f"{args.table}: rows of a class that training never saw: {unseen:,}"
         if unseen == len(labels):
             raise InputError(f"{found}, which is all of them; the model knows {known}")
         note(f"{found}; they count as wrong, and are left out of the log-likelihood")
-    probabilities = model.predict(inputs, samples=args.samples, seed=args.seed).mean
+    probabilities = model.predict(data.inputs, samples=args.samples, seed=args.seed).mean
     sets = model.sets(probabilities, 0.95) if model.is_conformal else None
-    result = scores(model.classes, probabilities, labels, sets)
-    if args.json:
-        print(json.dumps(result))
-    else:
-        print(f"On {len(y):,} rows:")
-        _print_scores({args.model: result})
-    _plot(args.plot, model.classes, probabilities, labels)
+    table_commands.print_result(
+        args, scores(model.classes, probabilities, labels, sets), _print_scores
+    )
+    if args.plot:
+        plot_predictions(args.plot, model.classes, probabilities, labels)
 
 
 def _print_scores(models: dict[str, dict[str, Any]]) -> None:
@@ -90,10 +88,3 @@ def _print_scores(models: dict[str, dict[str, Any]]) -> None:
         count, *shares = own.values()
         rows.append((text, f"{count:,}", *("-" if s is None else f"{s:.3f}" for s in shares)))
     table_output.print_table(rows)
-
-
-def _plot(path: str | None, classes: Classes, probabilities: Any, labels: np.ndarray) -> None:
-    if path is not None:
-        from symbnn_apps.classification._figures import plot_predictions
-
-        plot_predictions(path, classes, probabilities, labels)

@@ -12,78 +12,73 @@ from symbnn_apps._files.errors import note
 from symbnn_apps._tables.reading.cells import all_numbers
 from symbnn_apps._tables.reading.table import quoted
 from symbnn_apps._tables.reading.times import DURATION_UNITS
-from symbnn_apps._tables.schema.schema import Schema
 from symbnn_apps._training.devices import start_tensorflow
-from symbnn_apps.regression import _outputs
+from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._experiments.catalogue import ENERGY_SCHEMES, UCI_SHAPES
-from symbnn_apps.regression._experiments.results import Results
+from symbnn_apps.regression._experiments.results import KeptRuns
 from symbnn_apps.regression._experiments.uci import load_table, run_benchmark
-from symbnn_apps.regression._likelihoods import choose_likelihoods, ruled_out
-from symbnn_apps.regression._model import Model, scores
+from symbnn_apps.regression._figures import plot_predictions
+from symbnn_apps.regression._loading import load_regressor
+from symbnn_apps.regression._model.likelihoods import (
+    choose_likelihoods,
+    ruled_out,
+    warn_of_two_values,
+)
+from symbnn_apps.regression._model.scores import scores
 
 
 def train(args: argparse.Namespace) -> None:
     """Trains a regressor, prints its columns and held-out score, and saves it."""
     data, hold_out, incomplete = table_commands.read_training_set(args, args.target)
     likelihoods = choose_likelihoods(data, args.likelihood)
-    from symbnn_apps.regression._held_out import fit_and_score, two_valued
-
-    for name in two_valued(data):
-        note(
-            f"warning: target {quoted(name)} has two values, and unless they are 0 and 1 its "
-            "predictions can fall outside them; `symbnn classify` suits it better"
-        )
+    warn_of_two_values(data, lambda text: note(f"warning: {text}"), "`symbnn classify`")
     uses = [
         f"target ({'seconds, ' * (target.unit in DURATION_UNITS)}{likelihood.name} likelihood)"
         for target, likelihood in zip(data.schema.targets, likelihoods, strict=True)
     ]
-    fit = functools.partial(fit_and_score, likelihood=args.likelihood)
-    held_out = table_commands.train_and_save(args, data, hold_out, incomplete, fit, uses)
-    if held_out is None:
+    fit = functools.partial(fit_model, likelihood=args.likelihood, like=likelihoods)
+    trial = table_commands.train_and_save(args, data, hold_out, incomplete, fit, uses)
+    if trial is None:
         return
-    network, linear = (scores(data.schema, summary, held_out.y) for summary in held_out[1:])
+    from symbnn_apps.regression._linear import baseline
+
+    model, training, test = trial
+    predicted = model.predict(test.inputs, test.y, level=0.95), baseline(training, test)
+    network, linear = (scores(data.schema, summary, test.y) for summary in predicted)
     _print_scores({"network": network, "linear baseline": linear})
     for name, own in network["targets"].items():
         other = linear["targets"][name]
         losses = ["RMSE"] * (own["rmse"] > other["rmse"])
         losses += ["log-likelihood"] * (own["log_likelihood"] < other["log_likelihood"])
         table_output.warn_of_losses(name, losses)
-    _plot(args.plot, data.schema, held_out.network, held_out.y)
+    if args.plot:
+        plot_predictions(args.plot, data.schema.target_names(), predicted[0], test.y)
 
 
 def predict(args: argparse.Namespace) -> None:
     """Writes a row of predictions for each row of the table."""
-    columns = functools.partial(
-        _outputs.predicted_columns,
-        level=args.level,
-        probabilities=args.quantiles,
-        samples=args.samples,
-        seed=args.seed,
+    table_predictions.write_predictions(
+        args, load_regressor, level=args.level, probabilities=args.quantiles
     )
-    table_predictions.write_predictions(args, Model.load, columns)
 
 
 def evaluate(args: argparse.Namespace) -> None:
     """Scores a regressor on a table that has its targets."""
-    model, inputs, y = table_commands.read_labelled_rows(args, Model.load)
-    for name, likelihood, own in zip(
-        model.schema.target_names(), model.likelihoods, y.T, strict=True
-    ):
+    model, data = table_commands.read_labelled_rows(args, load_regressor)
+    names = model.schema.target_names()
+    for name, likelihood, own in zip(names, model.likelihoods, data.y.T, strict=True):
         if len(wrong := own[ruled_out(own, likelihood.name, likelihood.most)]):
             note(
                 f"{args.table}: values of {quoted(name)} that its {likelihood.name} likelihood "
                 f"cannot give: {len(wrong):,}, such as {wrong[0]:g}; they spoil the "
                 "log-likelihood, so correct them or train with --likelihood real"
             )
-    result, summary = _outputs.evaluate(
-        model, inputs, y, intervals=bool(args.plot), samples=args.samples, seed=args.seed
+    result, summary = model.evaluate(
+        data, intervals=bool(args.plot), samples=args.samples, seed=args.seed
     )
-    if args.json:
-        print(json.dumps(result))
-    else:
-        print(f"On {len(y):,} rows:")
-        _print_scores({args.model: result})
-    _plot(args.plot, model.schema, summary, y)
+    table_commands.print_result(args, result, _print_scores)
+    if args.plot:
+        plot_predictions(args.plot, names, summary, data.y)
 
 
 def _print_scores(models: dict[str, dict[str, Any]]) -> None:
@@ -94,13 +89,6 @@ def _print_scores(models: dict[str, dict[str, Any]]) -> None:
             rmse, log_likelihood, coverage = own["targets"][target].values()
             rows.append((target, model, f"{rmse:.6g}", f"{log_likelihood:.3f}", f"{coverage:.3f}"))
     table_output.print_table(rows, numbers_from=2)
-
-
-def _plot(path: str | None, schema: Schema, summary: Any, y: np.ndarray) -> None:
-    if path is not None:
-        from symbnn_apps.regression._figures import plot_predictions
-
-        plot_predictions(path, schema.target_names(), summary, y)
 
 
 def toy(args: argparse.Namespace) -> None:
@@ -119,7 +107,7 @@ def toy(args: argparse.Namespace) -> None:
 
 def energy(args: argparse.Namespace) -> None:
     """Runs the Energy experiment."""
-    values, results = all_numbers(table_commands.read(args)), Results(args.results)
+    values, results = all_numbers(table_commands.read(args)), KeptRuns(args.results)
     schemes = list(dict.fromkeys(args.scheme or ENERGY_SCHEMES))
     seeds = list(dict.fromkeys(args.seed or range(6)))
     start_tensorflow()
@@ -141,7 +129,7 @@ def energy(args: argparse.Namespace) -> None:
 def benchmark(args: argparse.Namespace) -> None:
     """Runs the standard benchmark."""
     tables = {name: load_table(args.folder, name) for name in args.table or UCI_SHAPES}
-    results = Results(args.results)
+    results = KeptRuns(args.results)
     start_tensorflow()
     found = run_benchmark(tables, args.splits, results, steps=args.steps, logdir=args.logdir)
     if args.json:

@@ -2,21 +2,21 @@
 
 import argparse
 import contextlib
+import functools
+import json
 from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from symbnn_apps._cli import table_output
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import reserved
 from symbnn_apps._files.guard import check_outputs
-from symbnn_apps._tables.model.diagnostics import TableModel
+from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading.limits import DECIMAL_MARKS
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.reading.table import Table
-from symbnn_apps._tables.schema.schema import Inputs
-from symbnn_apps._tables.schema.training_set import TrainingSet, training_set
+from symbnn_apps._tables.schema.encoding import align
+from symbnn_apps._tables.schema.training_set import EncodedRows, labelled_rows, training_set
 from symbnn_apps._tables.training.hold_out import HoldOut
 from symbnn_apps._training.devices import is_chief, start_tensorflow
 
@@ -46,7 +46,7 @@ def check_plot(path: str | None) -> None:
 
 def read_training_set(
     args: argparse.Namespace, targets: list[str], *, classes: bool = False
-) -> tuple[TrainingSet, HoldOut, int]:
+) -> tuple[EncodedRows, HoldOut, int]:
     """Returns the usable rows, those of them to hold out, and the number of the others."""
     outputs = [args.out, args.plot]
     check_outputs(outputs, [args.table], force=args.force, folders=[args.logdir])
@@ -75,13 +75,13 @@ def read_training_set(
 
 def train_and_save(
     args: argparse.Namespace,
-    data: TrainingSet,
+    data: EncodedRows,
     hold_out: HoldOut,
     incomplete: int,
-    fit_and_score: Callable[..., tuple[TableModel, Any]],
+    fit_model: Callable[..., TableModel],
     target_uses: list[str],
 ) -> Any:
-    """Prints the columns, trains and saves. Returns the held-out rows, if they are to be shown."""
+    """Prints the columns, trains and saves. Returns the trial of `HoldOut.train`, if any."""
     strategy = start_tensorflow(args.strategy)
     from symbnn_apps._training.checkpoint import Checkpoint, fingerprint
     from symbnn_apps._training.monitored_fit import Monitor
@@ -95,33 +95,43 @@ def train_and_save(
         run = fingerprint(settings, *data.inputs, data.y, hold_out.held)
         checkpoint = Checkpoint(args.out, run, resume=args.resume)
         monitor = Monitor("training", args.logdir, checkpoint)
-        model, held_out = fit_and_score(
-            data, hold_out, seed=args.seed, steps=args.steps, monitor=monitor, strategy=strategy
-        )
+        fit = functools.partial(fit_model, seed=args.seed, steps=args.steps, strategy=strategy)
+        model, trial = hold_out.train(fit, monitor)
         if not is_chief(strategy):
             return None
         model.save(args.out)
         checkpoint.discard()
     note(f"saved {args.out}")
     table_output.print_importances(model)
-    if held_out is None:
+    if trial is None:
         lacking = "score or plot" if args.plot else "score"
         note(f"there are too few rows to hold any out, so there is no {lacking}")
     else:
         print(f"\nOn {len(hold_out.held):,} held-out rows{hold_out.description}:")
-    return held_out
+    return trial
 
 
 def read_labelled_rows(
     args: argparse.Namespace, load: Callable[[str], Any]
-) -> tuple[Any, Inputs, np.ndarray]:
-    """Returns the model, and the inputs and targets of the table's usable rows."""
+) -> tuple[Any, EncodedRows]:
+    """Returns the model, and the table's usable rows."""
     check_outputs([args.plot], [args.table, args.model], force=True)
     check_plot(args.plot)
     model = load(args.model)
-    table = model.schema.align(read(args), note)
+    table = align(model.schema, read(args), note)
     missing = args.missing or model.missing
-    inputs, y, _ = model.schema.labelled_rows(table, table, missing, args.unknown, note)
-    if len(y) < len(table):
-        note(f"{table.source}: incomplete rows left out: {len(table) - len(y):,}")
-    return model, inputs, y
+    data = labelled_rows(model.schema, table, table, missing, args.unknown, note)
+    if len(data.y) < len(table):
+        note(f"{table.source}: incomplete rows left out: {len(table) - len(data.y):,}")
+    return model, data
+
+
+def print_result(
+    args: argparse.Namespace, result: dict[str, Any], print_scores: Callable[[dict], None]
+) -> None:
+    """Prints what `evaluate` found."""
+    if args.json:
+        print(json.dumps(result))
+    else:
+        print(f"On {result['rows']:,} rows:")
+        print_scores({args.model: result})

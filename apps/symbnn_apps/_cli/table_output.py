@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from symbnn_apps._files.errors import note, printable
-from symbnn_apps._tables.model.diagnostics import TableModel, importances
+from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading.table import quoted
 from symbnn_apps._tables.reading.times import DURATION_UNITS, is_time_of_day
 from symbnn_apps._tables.schema.columns import CategoryColumn, Column, DateColumn, NumberColumn
@@ -46,7 +46,7 @@ def _use(column: Column) -> str:
 
 def print_importances(model: TableModel) -> None:
     """Prints the columns that matter most."""
-    shares = sorted(importances(model).items(), key=lambda pair: -pair[1])
+    shares = sorted(model.importances().items(), key=lambda pair: -pair[1])
     rows = [(name, f"{share:.3f}") for name, share in shares[:_MOST_IMPORTANCES]]
     if others := shares[_MOST_IMPORTANCES:]:
         rows.append((f"({len(others):,} more)", f"{sum(share for _, share in others):.3f}"))

@@ -16,22 +16,20 @@ from symbnn_apps._files.files import atomic_write, reserved
 from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._files.parquet import require_pyarrow
 from symbnn_apps._tables import writer
-from symbnn_apps._tables.model.diagnostics import output_columns
+from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading.parquet import is_parquet
 from symbnn_apps._tables.reading.reader import NOT_READ
 from symbnn_apps._tables.reading.spool import BLOCK_ROWS
 from symbnn_apps._tables.reading.table import Table, quoted
-from symbnn_apps._tables.schema.schema import Inputs
-
-Predict = Callable[[Any, Inputs], dict[str, np.ndarray]]
+from symbnn_apps._tables.schema.encoding import align, encode_in_blocks
 
 _CELLS_IN_BLOCK = 2_000_000
 
 
 def write_predictions(
-    args: argparse.Namespace, load: Callable[[str], Any], predict: Predict
+    args: argparse.Namespace, load: Callable[[str], TableModel], **options: Any
 ) -> None:
-    """Writes a row for each row of the table, with the columns of `predict(model, inputs)`."""
+    """Writes a row for each row of the table, with these options of `output_columns`."""
     check_outputs([args.out], [args.table, args.model], force=args.force)
     if is_parquet(args.out):
         require_pyarrow(args.out)
@@ -39,7 +37,7 @@ def write_predictions(
         note(f"{args.out} will hold plain CSV, whatever its name; the other format is .parquet")
     with reserved(args.out, force=args.force) if args.out else contextlib.nullcontext():
         model = load(args.model)
-        blocks = _blocks(args, model, model.schema.align(table_commands.read(args), note), predict)
+        blocks = _blocks(args, model, align(model.schema, table_commands.read(args), note), options)
         if not args.out:
             writer.write_csv(sys.stdout, blocks)
             return
@@ -55,7 +53,7 @@ def write_predictions(
 
 
 def _blocks(
-    args: argparse.Namespace, model: Any, table: Table, predict: Predict
+    args: argparse.Namespace, model: TableModel, table: Table, options: dict[str, Any]
 ) -> Iterator[writer.Block]:
     """Yields the output. A table that is refused yields none of it."""
     schema = model.schema
@@ -68,8 +66,9 @@ def _blocks(
     rows = incomplete = unfamiliar = 0
     first = ""
     missing = args.missing or model.missing
-    for inputs, usable in schema.encode_in_blocks(table, missing, args.unknown, note, size):
-        predicted = output_columns(model, predict(model, inputs), inputs, usable, note_once)
+    options |= {"samples": args.samples, "seed": args.seed}
+    for inputs, usable in encode_in_blocks(schema, table, missing, args.unknown, note, size):
+        predicted = model.output_columns(inputs, usable, note_once, **options)
         for name in filter(predicted.__contains__, copied):
             note_once(f"{table.source}: {quoted(name)} is not copied, as a prediction has its name")
         yield {name: next(own) for name, own in copied.items() if name not in predicted} | predicted

@@ -1,6 +1,7 @@
 """What the scikit-learn estimators share: their arguments, and how they read `X` and `y`."""
 
 import dataclasses
+import functools
 import numbers
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -13,45 +14,31 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES, importances, output_columns
+from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading import limits
 from symbnn_apps._tables.reading.frames import array_table, to_pandas
 from symbnn_apps._tables.reading.table import Table
+from symbnn_apps._tables.schema.encoding import align, encode
 from symbnn_apps._tables.schema.schema import Inputs, Schema
-from symbnn_apps._tables.schema.training_set import TrainingSet, training_set
+from symbnn_apps._tables.schema.training_set import EncodedRows, read_targets, training_set
 from symbnn_apps._tables.training.hold_out import HoldOut
 from symbnn_core import checks, packages
 
 
+@dataclasses.dataclass(kw_only=True, repr=False, eq=False)
 class TableEstimator(BaseEstimator):
     """An estimator whose `_model` is a `TableModel`. The subclasses explain the arguments."""
 
-    _model: Any
-
-    def __init__(
-        self,
-        *,
-        drop: Sequence[str | int] = (),
-        categorical: Sequence[str | int] = (),
-        missing: str = "refuse",
-        unknown: str = "average",
-        steps: int | None = None,
-        num_samples: int = 100,
-        random_state: Any = 0,
-        verbose: bool = False,
-        logdir: PathLike | None = None,
-        conformal: bool = False,
-    ) -> None:
-        self.drop = drop
-        self.categorical = categorical
-        self.missing = missing
-        self.unknown = unknown
-        self.steps = steps
-        self.num_samples = num_samples
-        self.random_state = random_state
-        self.verbose = verbose
-        self.logdir = logdir
-        self.conformal = conformal
+    drop: Sequence[str | int] = ()
+    categorical: Sequence[str | int] = ()
+    missing: str = "refuse"
+    unknown: str = "average"
+    steps: int | None = None
+    num_samples: int = 100
+    random_state: Any = 0
+    verbose: bool = False
+    logdir: PathLike | None = None
+    conformal: bool = False
 
     def save(self, path: PathLike) -> None:
         """Writes the model atomically, in the format of the `train` command."""
@@ -64,7 +51,7 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.string = True
         return tags
 
-    def _training_set(self, X: Any, y: Any, **options: Any) -> TrainingSet:
+    def _training_set(self, X: Any, y: Any, **options: Any) -> EncodedRows:
         packages.require("fit", *packages.TENSORFLOW)
         self._check_parameters()
         X = to_pandas(X)
@@ -95,32 +82,28 @@ class TableEstimator(BaseEstimator):
             frame.columns = ["y"] if y.ndim == 1 else [f"y{i}" for i in range(frame.shape[1])]
         return array_table("y", frame)
 
-    def _training_options(self) -> dict[str, Any]:
-        """Returns the `seed`, `steps` and `monitor` of a run. This imports TensorFlow."""
+    def _fit(self, data: EncodedRows, fit_model: Callable[..., TableModel]) -> None:
         from symbnn_apps._training.monitored_fit import Monitor
 
         seed = self.random_state
         if not isinstance(seed, numbers.Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
+        fit = functools.partial(fit_model, seed=int(seed), steps=self.steps)
         monitor = Monitor("training" if self.verbose else None, self.logdir)
-        return {"seed": int(seed), "steps": self.steps, "monitor": monitor}
-
-    def _hold_out(self, data: TrainingSet) -> tuple[HoldOut, dict[str, Any]]:
-        """Returns the rows that calibrate a conformal model, and the options of its run."""
-        options = self._training_options()
-        return HoldOut(data, options["seed"], conformal=True), options
+        if self.conformal:
+            self._adopt(HoldOut(data, int(seed), conformal=True).train(fit, monitor)[0])
+        else:
+            self._adopt(fit(data, monitor=monitor))
 
     @classmethod
-    def _loaded(cls, model: Any, **parameters: Any) -> Any:
+    def _loaded(cls, model: TableModel, **parameters: Any) -> Any:
         """Returns a fitted estimator with the arguments that would train `model` again."""
         schema = model.schema
         given = schema.labels if schema.has_header else range(len(schema.names))
         names = dict(zip(schema.names, given or schema.names, strict=True))
         for name, columns in (("drop", schema.dropped()), ("categorical", schema.categorical)):
             parameters[name] = [names[column] for column in columns] or ()
-        estimator = cls(
-            missing=model.missing, conformal=CONFORMAL_SCORES in model.extra_arrays, **parameters
-        )
+        estimator = cls(missing=model.missing, conformal=model.is_conformal, **parameters)
         estimator._adopt(model)
         return estimator
 
@@ -131,7 +114,7 @@ class TableEstimator(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if model.schema.has_header:
             self.feature_names_in_ = np.array(names, dtype=object)
-        if shares := importances(model):
+        if shares := model.importances():
             columns = model.schema.input_names()
             self.feature_importances_ = np.array([shares.get(name, 0.0) for name in columns])
 
@@ -156,7 +139,7 @@ class TableEstimator(BaseEstimator):
                 )
             table = array_table("X", frame.set_axis(range(frame.shape[1]), axis=1))
         try:
-            return schema.align(table, warnings.warn)
+            return align(schema, table, warnings.warn)
         except ValueError:
             raise ValueError(
                 f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
@@ -166,13 +149,15 @@ class TableEstimator(BaseEstimator):
     def _inputs(self, X: Any) -> tuple[Inputs, np.ndarray]:
         """Returns the inputs of every row, and which rows are usable."""
         table = self._table(X)
-        return self._model.schema.encode(table, self.missing, self.unknown, warnings.warn)
+        return encode(self._model.schema, table, self.missing, self.unknown, warnings.warn)
 
-    def _frame(self, X: Any, predict: Callable[[Inputs], dict[str, np.ndarray]]) -> pd.DataFrame:
-        """Returns the columns that `predict` gives, and `unfamiliar`."""
-        X = to_pandas(X)
+    def _frame(self, X: Any, level: float) -> pd.DataFrame:
+        """Returns the result of `predict_frame`."""
+        X, level = to_pandas(X), checks.fraction("level", level)
         inputs, usable = self._inputs(X)
-        columns = output_columns(self._model, predict(inputs), inputs, usable, warnings.warn)
+        columns = self._model.output_columns(
+            inputs, usable, warnings.warn, level=level, samples=self.num_samples
+        )
         return pd.DataFrame(columns, index=as_frame(X).index).infer_objects()
 
     def _true_values(self, y: Any) -> np.ndarray:
@@ -185,7 +170,7 @@ class TableEstimator(BaseEstimator):
             table.match(name) in (None, own) for name, own in zip(names, table.names, strict=True)
         ):
             table = dataclasses.replace(table, names=names)
-        return schema.read_targets(table, self.missing)
+        return read_targets(schema, table, self.missing)
 
     def _check_parameters(self) -> None:
         checks.boolean("conformal", self.conformal)
@@ -193,6 +178,16 @@ class TableEstimator(BaseEstimator):
         checks.one_of("unknown", self.unknown, limits.UNKNOWN_RULES)
         checks.between("steps", 1 if self.steps is None else self.steps, 1, limits.MAX_STEPS)
         checks.between("num_samples", self.num_samples, 2, limits.MAX_SAMPLES)
+
+
+def on_complete_rows(
+    metric: Callable[..., float], true: np.ndarray, predicted: np.ndarray, weights: Any
+) -> float:
+    """Applies one of scikit-learn's metrics to the rows in which neither array has a NaN."""
+    check_consistent_length(predicted, true, weights)
+    rows = ~np.isnan(np.column_stack([true, predicted])).any(axis=1)
+    weights = None if weights is None else np.asarray(weights)[rows]
+    return metric(true[rows], predicted[rows], sample_weight=weights)
 
 
 def as_frame(X: Any) -> pd.DataFrame:

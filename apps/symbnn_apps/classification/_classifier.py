@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame
+from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame, on_complete_rows
 from symbnn_apps._tables.reading.frames import to_pandas
 from symbnn_apps._tables.reading.spellings import cell_text
 from symbnn_apps._tables.schema.classes import Classes
 from symbnn_apps.classification._default_fit import fit_model
-from symbnn_apps.classification._held_out import fit_and_score
-from symbnn_apps.classification._model import Model
+from symbnn_apps.classification._model import ClassificationModel, load_classifier
 from symbnn_core import checks
 
 
@@ -65,11 +65,7 @@ class BayesianClassifier(ClassifierMixin, TableEstimator):
         assert data.schema.classes is not None
         kept = values[data.schema.classes.values].tolist()
         data.schema.classes = Classes(name, [*map(cell_text, kept)], kept)
-        if self.conformal:
-            hold_out, options = self._hold_out(data)
-            self._adopt(fit_and_score(data, hold_out, **options)[0])
-        else:
-            self._adopt(fit_model(data, **self._training_options()))
+        self._fit(data, fit_model)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -97,30 +93,25 @@ class BayesianClassifier(ClassifierMixin, TableEstimator):
         For a target T they are `T_class`; `T_p_C` for each class C; the variances `T_aleatoric` and
         `T_epistemic`; from a conformal model `T_set`, at that `level`; and `unfamiliar`.
         """
-        check_is_fitted(self)
-        labels, level = self._model.classes.values, checks.fraction("level", level)
-        columns, samples = self._model.predicted_columns, self.num_samples
-        return self._frame(X, lambda inputs: columns(inputs, labels, level, samples=samples))
+        return self._frame(X, level)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns the accuracy on the rows that have a class and that `missing` does not drop."""
         probabilities = self.predict_proba(X)
         true = column_or_1d(_labels(y))
-        check_consistent_length(probabilities, true, sample_weight)
         # Where the model came from the command, y may spell its classes as a file does.
         labels = pd.Index(self._model.classes.values).get_indexer(true).astype(float)
         if (others := labels < 0).any():
             labels[others] = self._true_values(true[others])[:, 0]
-        rows = ~np.isnan(probabilities[:, 0] + labels)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(np.average((probabilities.argmax(axis=1) == labels)[rows], weights=weights))
+        chosen = np.where(np.isnan(probabilities[:, 0]), np.nan, probabilities.argmax(axis=1))
+        return on_complete_rows(accuracy_score, labels, chosen, sample_weight)
 
     @classmethod
     def load(cls, path: PathLike) -> "BayesianClassifier":
         """Reads a model that `save` or `symbnn classify train` wrote. No code in the file runs."""
-        return cls._loaded(Model.load(path))
+        return cls._loaded(load_classifier(path))
 
-    def _adopt(self, model: Model) -> None:
+    def _adopt(self, model: ClassificationModel) -> None:
         super()._adopt(model)
         self.classes_ = np.array(model.classes.values)
 

@@ -42,7 +42,6 @@ class Forest(NamedTuple):
     @classmethod
     def of(cls, fitted: "RandomForestClassifier", schema: Schema, share: float) -> "Forest":
         """Converts a forest that was fitted to `design_matrix` and to indices of classes."""
-        assert schema.classes is not None
         trees, dense = [own.tree_ for own in fitted.estimators_], schema.dense_width
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
@@ -53,7 +52,7 @@ class Forest(NamedTuple):
         is_leaf, inputs = (left < 0)[:, None], np.maximum(inputs, 0)
         children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
         children = np.where(is_leaf, np.arange(len(left))[:, None], children)
-        votes = np.zeros((len(left), len(schema.classes.texts)), np.float32)
+        votes = np.zeros((len(left), schema.locations), np.float32)
         votes[:, fitted.classes_] = values[:, 0] * is_leaf
 
         widths = [1] * dense + [column.width for column in schema.categories]
@@ -62,8 +61,9 @@ class Forest(NamedTuple):
         bounds = np.where(inputs < dense, of_numbers, inputs - dense + np.array([[-0.5], [0.5]]))
 
         rng, stand_ins = np.random.default_rng(0), np.zeros((len(trees), len(widths) - dense), int)
+        starts = schema.category_starts()
         for index, column in enumerate(schema.categories):
-            start = sum(widths[dense : dense + index])
+            start = starts[column.name]
             stand_ins[:, index] = start + rng.choice(column.width, len(trees), p=column.shares())
         return cls(
             np.array(share), roots, columns, bounds, children.astype(np.int32), votes, stand_ins

@@ -9,8 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from symbnn_apps._tables.model.posterior import Gaussians
-from symbnn_apps._tables.schema.training_set import TrainingSet
-from symbnn_apps._tables.training.baseline import design_matrix
+from symbnn_apps._tables.schema.training_set import EncodedRows
 
 _PRIOR_VARIANCES = (0.03, 0.1, 0.5, 3.0)
 _FOLDS = 4
@@ -44,15 +43,21 @@ class Logistic(NamedTuple):
         return special.softmax(x @ self.kernel + self.bias, axis=1)
 
 
+def baseline(training: EncodedRows, test: EncodedRows) -> np.ndarray:
+    """Returns the test rows' probabilities."""
+    model = Logistic.fit(training.design_matrix(), training.labels, training.schema.locations)
+    return model.probabilities(test.design_matrix())
+
+
 def best_prior(x: sparse.csr_matrix, labels: np.ndarray, classes: int) -> tuple[float, np.ndarray]:
     """Returns the best prior variance, and with it each held-out row's probability of its class."""
     trials = [(v, _cross_validated(x, labels, classes, v)) for v in _PRIOR_VARIANCES]
     return max(trials, key=lambda trial: np.log(trial[1]).sum())
 
 
-def linear_member(data: TrainingSet, classes: int, variance: float, contrasts: int) -> Gaussians:
+def linear_member(data: EncodedRows, classes: int, variance: float, contrasts: int) -> Gaussians:
     """Returns a diagonal Laplace posterior, as a network that has only its linear path."""
-    x, labels = design_matrix(data), data.y[:, 0].astype(int)
+    x, labels = data.design_matrix(), data.labels
     found = Logistic.fit(x, labels, classes, variance)
     p, x = found.probabilities(x), sparse.hstack([x, np.ones((len(labels), 1))])
     stddev = (x.power(2).T @ (p * (1 - p)) + 1 / variance) ** -0.5

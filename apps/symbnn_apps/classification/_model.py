@@ -1,41 +1,34 @@
-"""A trained classifier: its preprocessing and posterior, its predictions, and its file."""
+"""A trained classifier, and what it reports for new rows."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.model.diagnostics import CONFORMAL_SCORES
-from symbnn_apps._tables.model.draws import draw_outputs, mean_locations
-from symbnn_apps._tables.model.posterior import TrainedEnsemble, group_of
+from symbnn_apps._tables.model.loading import load_model
+from symbnn_apps._tables.model.posterior import group_of, in_group
+from symbnn_apps._tables.model.table_model import Arrays, Metadata, TableModel
 from symbnn_apps._tables.schema.classes import Classes
 from symbnn_apps._tables.schema.schema import Inputs, Schema
+from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps.classification._forest import Forest
 from symbnn_core import conformal
 from symbnn_core.uncertainty import Split, split_class_variance
 
-_FORMAT_VERSION = 2  # Format 1 has no forest.
-
 
 @dataclasses.dataclass
-class Model:
-    """All that a saved classifier holds.
+class ClassificationModel(TableModel):
+    """Networks whose outputs are logits.
 
     Attributes:
-        schema: The columns, their scales and the classes.
-        posterior: The networks, whose outputs are logits.
-        missing: The rule for missing cells that it was trained with.
-        extra_arrays: What `_tables.model.diagnostics` records.
         forest: One more member of the mixture, which a small table may have.
     """
 
-    schema: Schema
-    posterior: TrainedEnsemble
-    missing: str
-    extra_arrays: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    KIND, FORMAT = "classifier", 2
+
     forest: Forest | None = None
 
     @property
@@ -44,18 +37,12 @@ class Model:
             raise ValueError("the schema has no classes")
         return self.schema.classes
 
-    @property
-    def is_conformal(self) -> bool:
-        return CONFORMAL_SCORES in self.extra_arrays
-
     def predict(self, inputs: Inputs, *, samples: int = 100, seed: int = 0) -> Split:
         """Returns probabilities (rows, classes), and two variances (rows,) summed over classes."""
-        rows, shares = len(inputs.dense), [column.shares() for column in self.schema.categories]
-        found = Split(np.empty((rows, len(self.classes.texts))), np.empty(rows), np.empty(rows))
-        block = slice(0, 0)
-        for draws in draw_outputs(self.posterior, inputs, shares, samples, seed):
-            split = _split(draws.sampled(seed))
-            block = slice(block.stop, block.stop + len(split.mean))
+        rows = len(inputs.dense)
+        found = Split(np.empty((rows, self.schema.locations)), np.empty(rows), np.empty(rows))
+        for draws in self.draws(inputs, samples, seed):
+            split, block = _split(draws.sampled(seed)), draws.rows
             if self.forest is not None:  # Away from the data, its logits are doubted as much.
                 logits = np.log(self.forest.probabilities(inputs.take(block)))
                 of_forest = _split(draws._replace(outputs=logits).sampled(seed))
@@ -65,22 +52,22 @@ class Model:
             found.epistemic[block] = split.epistemic.sum(axis=-1)
         return found
 
-    def quick_probabilities(self, inputs: Inputs) -> np.ndarray:
+    def quick_prediction(self, inputs: Inputs) -> np.ndarray:
         """Returns probabilities at the mean weights, for rows with no unknown category."""
-        found = special.softmax(mean_locations(self.posterior, inputs), axis=-1)
+        found = special.softmax(super().quick_prediction(inputs), axis=-1)
         if self.forest is None:
             return found
         return found + self.forest.share * (self.forest.probabilities(inputs) - found)
 
     def sets(self, probabilities: np.ndarray, level: float) -> np.ndarray:
         """Tells which classes are in each row's conformal set."""
-        threshold = conformal.threshold(self.extra_arrays[CONFORMAL_SCORES], level, InputError)
+        threshold = conformal.threshold(self.records["conformal_scores"], level, InputError)
         return conformal.class_sets(probabilities, threshold)
 
-    def predicted_columns(
-        self, inputs: Inputs, labels: list, level: float, **draws: int
-    ) -> dict[str, np.ndarray]:
-        """Names the predictions. The column of classes holds their `labels`."""
+    def _predicted_columns(
+        self, inputs: Inputs, *, level: float, as_text: bool = False, **draws: int
+    ) -> Arrays:
+        labels = self.classes.texts if as_text else self.classes.values
         name, texts = self.classes.name, np.array(self.classes.texts, object)
         probabilities, aleatoric, epistemic = self.predict(inputs, **draws)
         columns = {f"{name}_class": np.array(labels, object)[probabilities.argmax(axis=1)]}
@@ -91,46 +78,27 @@ class Model:
             columns[f"{name}_set"] = np.array(["|".join(texts[row]) for row in sets], object)
         return columns
 
-    def is_sound(self) -> bool:
-        """Tells whether every weight is finite and the arrays fit the schema."""
-        if self.forest is not None and not self.forest.is_sound():
-            return False
-        dense = np.zeros((1, self.schema.dense_width), np.float32)
-        codes = np.zeros((1, len(self.schema.categories)), np.int32)
-        with np.errstate(all="ignore"):
-            probabilities = self.predict(Inputs(dense, codes)).mean
-        shape = (self.schema.width + self.posterior.contrasts.shape[1] + 1, probabilities.size)
-        fits = all(member["linear_mean"].shape == shape for member in self.posterior.members)
-        return fits and self.posterior.is_finite() and bool(np.isfinite(probabilities).all())
+    def _nonconformity(self, data: EncodedRows) -> np.ndarray:
+        found = conformal.class_scores(self.predict(data.inputs).mean)
+        return found[np.arange(len(found)), data.labels]
 
-    def save(self, path: PathLike) -> None:
-        """Writes the model atomically."""
-        metadata = {"schema": self.schema.to_json(), "missing": self.missing}
-        groups = {
-            "extra": self.extra_arrays,
-            "forest": self.forest._asdict() if self.forest else {},
-        }
-        arrays = self.posterior.to_arrays()
-        arrays |= {f"{name}/{key}": a for name, group in groups.items() for key, a in group.items()}
-        save_archive(path, "classifier", _FORMAT_VERSION, metadata, arrays)
+    def is_sound(self) -> bool:
+        return (self.forest is None or self.forest.is_sound()) and super().is_sound()
+
+    def _contents(self) -> tuple[Metadata, Arrays]:
+        forest = in_group("forest", self.forest._asdict() if self.forest else {})
+        return {}, super()._contents()[1] | forest
 
     @classmethod
-    def load(cls, path: PathLike) -> "Model":
-        """Reads a model. The file holds only JSON and arrays, so no code from it runs."""
-        _, metadata, arrays = load_archive(path, "classifier", _FORMAT_VERSION)
-        try:
-            schema, posterior = (
-                Schema.from_json(metadata["schema"]),
-                TrainedEnsemble.from_arrays(arrays),
-            )
-            model = cls(schema, posterior, metadata["missing"], group_of(arrays, "extra"))
-            if forest := group_of(arrays, "forest"):
-                model.forest = Forest(**forest)
-            if model.is_sound():
-                return model
-        except (LookupError, TypeError, ValueError):
-            pass
-        raise InputError(f"{path} is a damaged classifier; train it again")
+    def saved_fields(cls, schema: Schema, metadata: Metadata, arrays: Arrays) -> dict[str, Any]:
+        forest = group_of(arrays, "forest")
+        fields = super().saved_fields(schema, metadata, arrays)
+        return fields | {"forest": Forest(**forest) if forest else None}
+
+
+def load_classifier(path: PathLike) -> ClassificationModel:
+    """Reads a saved classifier. Format 1 is format 2 without a forest, so it needs no migration."""
+    return load_model(path, dict.fromkeys([1, 2], ClassificationModel))
 
 
 def _split(logits: np.ndarray) -> Split:

@@ -1,4 +1,4 @@
-"""The regressor's training loss: the negative log of what `Predictive.log_density` reports."""
+"""The regressor's training loss: minus what `TargetDistribution.log_density` reports."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from symbnn_apps.regression._likelihoods import Likelihood
-from symbnn_apps.regression._noise import noise_mixture
+from symbnn_apps.regression._model.likelihoods import TargetLikelihood
+from symbnn_apps.regression._model.noise import noise_mixture
 from symbnn_core.mixtures import gaussian_log_density
 
 _FARTHEST = 100.0  # In spreads. The tail cannot reach a wilder target, which would rule each step.
@@ -17,7 +17,7 @@ _OPEN_STRETCH = 50.0  # Stands for the endless stretch of the lowest or the high
 _NARROW = 0.02  # In noise sds. A stretch this narrow is as likely as its middle.
 
 
-def loss_targets(likelihoods: Sequence[Likelihood], y: np.ndarray) -> np.ndarray:
+def loss_targets(likelihoods: Sequence[TargetLikelihood], y: np.ndarray) -> np.ndarray:
     """Returns three blocks of columns: scaled targets, least noise, and half a count's stretch.
 
     As data and not constants, these let one compiled model serve every fold.

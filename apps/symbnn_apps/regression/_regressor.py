@@ -1,5 +1,7 @@
 """The scikit-learn estimator."""
 
+import dataclasses
+import functools
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -9,18 +11,19 @@ import pandas as pd
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_consistent_length
 
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame
+from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame, on_complete_rows
 from symbnn_apps._tables.reading import limits
 from symbnn_apps._tables.reading.frames import to_pandas
-from symbnn_apps.regression import _outputs
-from symbnn_apps.regression._held_out import fit_and_record, fit_and_score, two_valued
-from symbnn_apps.regression._model import Model
+from symbnn_apps.regression._default_fit import fit_model
+from symbnn_apps.regression._loading import load_regressor
+from symbnn_apps.regression._model.likelihoods import choose_likelihoods, warn_of_two_values
+from symbnn_apps.regression._model.model import RegressionModel
 from symbnn_core import checks
 
 
+@dataclasses.dataclass(kw_only=True, repr=False, eq=False)
 class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
     """The model of `symbnn regress`, for arrays and data frames.
 
@@ -52,51 +55,16 @@ class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
         likelihoods_: The name of each target's likelihood.
     """
 
-    def __init__(
-        self,
-        *,
-        drop: Sequence[str | int] = (),
-        categorical: Sequence[str | int] = (),
-        missing: str = "refuse",
-        unknown: str = "average",
-        steps: int | None = None,
-        num_samples: int = 100,
-        random_state: Any = 0,
-        verbose: bool = False,
-        logdir: PathLike | None = None,
-        conformal: bool = False,
-        likelihood: str = "auto",
-    ) -> None:
-        super().__init__(
-            drop=drop,
-            categorical=categorical,
-            missing=missing,
-            unknown=unknown,
-            steps=steps,
-            num_samples=num_samples,
-            random_state=random_state,
-            verbose=verbose,
-            logdir=logdir,
-            conformal=conformal,
-        )
-        self.likelihood = likelihood
+    likelihood: str = "auto"
 
     def fit(self, X: Any, y: Any) -> "BayesianRegressor":
         """Trains on `X` of shape (rows, columns) and `y` of shape (rows,) or (rows, targets)."""
         y = to_pandas(y)
         data = self._training_set(X, y)
         checks.one_of("likelihood", self.likelihood, limits.LIKELIHOODS)
-        for name in two_valued(data):
-            warnings.warn(
-                f"{name!r} has two values, and unless they are 0 and 1 its predictions can fall "
-                "outside them; BayesianClassifier suits it better",
-                stacklevel=2,
-            )
-        if self.conformal:
-            hold_out, options = self._hold_out(data)
-            self._adopt(fit_and_score(data, hold_out, likelihood=self.likelihood, **options)[0])
-        else:
-            self._adopt(fit_and_record(data, self.likelihood, **self._training_options()))
+        warn_of_two_values(data, warnings.warn, "BayesianClassifier")
+        like = choose_likelihoods(data, self.likelihood)
+        self._fit(data, functools.partial(fit_model, likelihood=self.likelihood, like=like))
         self._is_vector = as_vector_or_frame(y).ndim == 1
         return self
 
@@ -114,9 +82,7 @@ class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
         `T_epistemic`; and `T_lower` and `T_upper`, an interval that holds with probability `level`.
         The last, `unfamiliar`, is empty or says why the row is unlike the training rows.
         """
-        level = checks.fraction("level", level)
-        columns, samples = _outputs.predicted_columns, self.num_samples
-        return self._frame(X, lambda inputs: columns(self._model, inputs, level, samples=samples))
+        return self._frame(X, level)
 
     def predict_quantiles(self, X: Any, quantiles: Sequence[float]) -> np.ndarray:
         """Returns the shape of `y`, with a last axis for the probabilities in `quantiles`."""
@@ -124,7 +90,7 @@ class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
             checks.refuse("quantiles", "a list of probabilities, such as [0.1, 0.9]", quantiles)
         probabilities = [checks.fraction("quantiles", value) for value in quantiles]
         inputs, usable = self._inputs(X)
-        found = _outputs.quantiles(self._model, inputs, probabilities, samples=self.num_samples)
+        found = self._model.quantiles(inputs, probabilities, samples=self.num_samples)
         return self._shaped(found, usable)
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> np.ndarray:
@@ -135,27 +101,27 @@ class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
         count = checks.positive_int("n_samples", n_samples)
         rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
         inputs, usable = self._inputs(X)
-        found = _outputs.sample(self._model, inputs, count, rng, samples=self.num_samples)
+        found = self._model.of_each_target(
+            inputs, lambda target, _: target.sample(count, rng), samples=self.num_samples
+        )
         return self._shaped(found, usable)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns R² on the rows that have every target and that `missing` does not leave out."""
         mean = self.predict(X)
-        mean, true = mean.reshape(len(mean), -1), self._true_values(y)
-        check_consistent_length(mean, true, sample_weight)
-        rows = ~np.isnan(mean + true).any(axis=1)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return r2_score(true[rows], mean[rows], sample_weight=weights)
+        return on_complete_rows(
+            r2_score, self._true_values(y), mean.reshape(len(mean), -1), sample_weight
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> "BayesianRegressor":
         """Reads a model that `save` or `symbnn regress train` wrote. No code in the file runs."""
-        model = Model.load(path)
-        regressor = cls._loaded(model, likelihood=model.extra_metadata.get("likelihood", "auto"))
+        model = load_regressor(path)
+        regressor = cls._loaded(model, likelihood=model.asked_for)
         regressor._is_vector = len(model.schema.targets) == 1
         return regressor
 
-    def _adopt(self, model: Model) -> None:
+    def _adopt(self, model: RegressionModel) -> None:
         super()._adopt(model)
         self.likelihoods_ = [likelihood.name for likelihood in model.likelihoods]
 

@@ -58,7 +58,7 @@ def _readable(column: Column) -> tuple[type, ...]:
 
 
 @dataclasses.dataclass(frozen=True)
-class Reading:
+class CellRules:
     """The caller's choices. See `add_predictions`; `decimal` is the mark itself."""
 
     missing: str

@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame, types
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.source import MAX_RECORD_CHARACTERS
 from symbnn_apps._tables.reading.table import quoted
 from symbnn_apps.ner import Entity, Tagger
-from symbnn_apps.ner._limits import MAX_RECORD_CHARACTERS
 from symbnn_apps.spark._mapping import (
     add_columns,
     column_at,

@@ -1,7 +1,6 @@
 """Running a job over a frame's Arrow batches, and adding its columns to the frame's own."""
 
-import dataclasses
-import hashlib
+import functools
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
@@ -20,11 +19,9 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _CARRIED_AS_TEXT = (types.YearMonthIntervalType, types.CalendarIntervalType)
-_MOST_JOBS = 4
-_jobs: dict[str, "Job"] = {}  # Those that this worker has loaded, the last used last.
 
 
-class Job(Protocol):
+class BatchJob(Protocol):
     """A model and its settings. It is pickled on the driver, and called on workers."""
 
     @property
@@ -56,7 +53,9 @@ def column_at(index: int) -> Column:
     return functions.col(f"old{index}")
 
 
-def add_columns(frame: DataFrame, inputs: Sequence[Column], job: Job, prefix: str) -> DataFrame:
+def add_columns(
+    frame: DataFrame, inputs: Sequence[Column], job: BatchJob, prefix: str
+) -> DataFrame:
     """Adds the job's columns after the frame's own, which never become Python objects."""
     names = [prefix + field.name for field in job.fields]
     taken = {name.casefold() for name in frame.columns}
@@ -77,8 +76,7 @@ def add_columns(frame: DataFrame, inputs: Sequence[Column], job: Job, prefix: st
         types.StructField(f"new{index}", from_arrow_type(field.type))
         for index, field in enumerate(job.fields)
     ]
-    pickled = cloudpickle.dumps(job)
-    task = _Task(pickled, hashlib.sha256(pickled).hexdigest(), len(plain.columns))
+    task = functools.partial(_run, cloudpickle.dumps(job), len(plain.columns))
     mapped = fed.mapInArrow(task, types.StructType(fields))
     for field in odd:
         restored = mapped[field.name].cast(_nullable(field.dataType))
@@ -117,27 +115,18 @@ def _carried(kind: types.DataType) -> types.DataType:
     return kind
 
 
-@dataclasses.dataclass
-class _Task:
-    """Carries a job as bytes, which a worker unpickles only the first time that it sees them."""
+@functools.lru_cache(maxsize=4)
+def _unpickled(job: bytes) -> BatchJob:
+    """A job travels as bytes, which a worker unpickles only the first time that it sees them."""
+    return pickle.loads(job)
 
-    pickled: bytes = dataclasses.field(repr=False)
-    digest: str
-    width: int
 
-    def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            job = self._job()
-            columns = batch.columns[: self.width] + job(batch.columns[self.width :])
-            names = batch.schema.names[: self.width] + [f"new{i}" for i in range(len(job.fields))]
-            yield pa.RecordBatch.from_arrays(columns, names)
-
-    def _job(self) -> Job:
-        is_loaded = self.digest in _jobs
-        _jobs[self.digest] = _jobs.pop(self.digest) if is_loaded else pickle.loads(self.pickled)
-        if len(_jobs) > _MOST_JOBS:
-            del _jobs[next(iter(_jobs))]
-        return _jobs[self.digest]
+def _run(pickled: bytes, width: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        job = _unpickled(pickled)
+        columns = batch.columns[:width] + job(batch.columns[width:])
+        names = batch.schema.names[:width] + [f"new{i}" for i in range(len(job.fields))]
+        yield pa.RecordBatch.from_arrays(columns, names)
 
 
 def each_or_error(

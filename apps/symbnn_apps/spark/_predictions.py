@@ -13,14 +13,12 @@ from pyspark.sql import DataFrame
 from symbnn_apps._files.archive import saved_kind
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.model.diagnostics import output_columns
+from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading import limits
 from symbnn_apps._tables.reading.table import Table
-from symbnn_apps._tables.schema.schema import Notify, Schema
-from symbnn_apps.classification._model import Model as Classifier
-from symbnn_apps.regression._model import Model as Regressor
-from symbnn_apps.regression._outputs import predicted_columns
-from symbnn_apps.spark._cells import Reading, prepared
+from symbnn_apps._tables.schema.encoding import Notify, align, encode_values
+from symbnn_apps._tables.schema.schema import Schema
+from symbnn_apps.spark._cells import CellRules, prepared
 from symbnn_apps.spark._mapping import add_columns, column_at, column_names, position
 from symbnn_core import checks
 
@@ -71,7 +69,7 @@ def add_predictions(
         if value is not None:
             checks.one_of(name, value, options, InputError)
     checks.between("num_samples", estimator.num_samples, 2, limits.MAX_SAMPLES, InputError)
-    reading = Reading(missing, unknown, limits.DECIMAL_MARKS.get(decimal or ""), dates)
+    reading = CellRules(missing, unknown, limits.DECIMAL_MARKS.get(decimal or ""), dates)
     level = checks.fraction("level", level)
     job = _Predicting(estimator._model, reading, level, estimator.num_samples)
     schema = job.model.schema
@@ -111,13 +109,13 @@ def _as_in_training(schema: Schema, names: list[str]) -> list[str]:
         own = dict(zip(schema.labels, schema.input_names(), strict=True))
         return [own.get(name, "") for name in names]
     header = Table("the frame", names, np.empty, np.empty(0), has_header=False)
-    return schema.align(header, warnings.warn).names
+    return align(schema, header, warnings.warn).names
 
 
 @dataclasses.dataclass
 class _Predicting:
-    model: Regressor | Classifier
-    reading: Reading
+    model: TableModel
+    reading: CellRules
     level: float
     samples: int
 
@@ -141,10 +139,6 @@ class _Predicting:
         ]
 
     def _predict(self, values: list[np.ndarray], notify: Notify) -> dict[str, np.ndarray]:
-        model, inputs = self.model, self.model.schema.encode_values(values)
-        if isinstance(model, Classifier):
-            labels = model.classes.values
-            columns = model.predicted_columns(inputs, labels, self.level, samples=self.samples)
-        else:
-            columns = predicted_columns(model, inputs, self.level, samples=self.samples)
-        return output_columns(model, columns, inputs, np.ones(len(values[0]), bool), notify)
+        inputs, usable = encode_values(self.model.schema, values), np.ones(len(values[0]), bool)
+        options = {"level": self.level, "samples": self.samples}
+        return self.model.output_columns(inputs, usable, notify, **options)

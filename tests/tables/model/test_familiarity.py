@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbnn_apps._tables.model.familiarity import Familiarity
+from symbnn_apps._tables.model.familiarity import FamiliarRegion
 from symbnn_apps._tables.reading.frames import array_table
+from symbnn_apps._tables.schema.encoding import encode
 from symbnn_apps._tables.schema.training_set import training_set
 
 COLUMNS = {
@@ -20,9 +21,9 @@ def reasons(old, new):
     """Judges `new` rows by an object that has been through its arrays."""
     targets = array_table("y", np.arange(len(old))[:, None])
     data = training_set(array_table("X", old), targets, ["0"], missing="fill")
-    arrays = Familiarity.learn(data.schema, data.inputs).to_arrays()
-    inputs, _ = data.schema.encode(array_table("X", new), "fill", None, lambda _: None)
-    return Familiarity.from_arrays(data.schema, arrays).reasons(inputs).tolist()
+    arrays = FamiliarRegion.learn(data.schema, data.inputs).to_arrays()
+    inputs, _ = encode(data.schema, array_table("X", new), "fill", None, lambda _: None)
+    return FamiliarRegion.from_arrays(data.schema, arrays).reasons(inputs).tolist()
 
 
 @pytest.mark.parametrize("kind", COLUMNS)

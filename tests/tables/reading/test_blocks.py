@@ -10,6 +10,7 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.reading.spool import in_blocks
+from symbnn_apps._tables.schema.encoding import encode, encode_in_blocks
 
 KINDS = [
     (["1", "2.5", "3"], ["1.234", "1,234", "1.234,5", "2,5", "2.5", "7", "true", "", "x"]),
@@ -53,9 +54,9 @@ def test_blocks_change_no_value_and_no_message(training, spellings, prepared, wr
             table = read_table(path, header_line=1)
             try:
                 if rows > len(cells):
-                    blocks = [schema.encode(table, missing, "average", notes.append)]
+                    blocks = [encode(schema, table, missing, "average", notes.append)]
                 else:
-                    blocks = [*schema.encode_in_blocks(table, missing, "average", notes.append, 3)]
+                    blocks = [*encode_in_blocks(schema, table, missing, "average", notes.append, 3)]
             except InputError as error:
                 return str(error)
         return np.vstack(

@@ -20,6 +20,7 @@ from symbnn_apps._tables.reading.cells import all_numbers
 from symbnn_apps._tables.reading.frames import array_table, to_pandas
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.schema.columns import label_indices
+from symbnn_apps._tables.schema.encoding import encode
 from symbnn_apps._tables.schema.training_set import training_set
 from symbnn_apps.classification import BayesianClassifier
 from symbnn_apps.regression import BayesianRegressor
@@ -93,8 +94,8 @@ def test_any_source_trains_and_any_other_predicts_alike(sources):
         np.testing.assert_array_equal(own.y, expected.y)
         encoded = [
             own.inputs,
-            own.schema.encode(sources["t.csv"], "fill", "refuse", lambda _: None)[0],
-            expected.schema.encode(table, "fill", "refuse", lambda _: None)[0],
+            encode(own.schema, sources["t.csv"], "fill", "refuse", lambda _: None)[0],
+            encode(expected.schema, table, "fill", "refuse", lambda _: None)[0],
         ]
         for inputs in encoded:
             np.testing.assert_array_equal(np.hstack(inputs), np.hstack(expected.inputs), name)
@@ -117,13 +118,15 @@ def test_typed_durations_meet_text(write, reread, prepared):
     took = pd.DataFrame({"x": pd.to_timedelta([30, 90, 150], "min"), "y": [1, 2, 4]})
     typed = read_table(write(took.to_parquet(), "t.parquet"))
     schema = training_set(typed, typed, ["y"]).schema
-    expected = schema.encode(typed, "refuse", "refuse", print)[0].dense
+    expected = encode(schema, typed, "refuse", "refuse", print)[0].dense
     text = read_table(write("x,y\n1800,1\n1:30:00,2\n0 days 02:30:00,3\n"))
-    np.testing.assert_array_equal(schema.encode(text, "refuse", "refuse", print)[0].dense, expected)
+    np.testing.assert_array_equal(
+        encode(schema, text, "refuse", "refuse", print)[0].dense, expected
+    )
     with pytest.raises(InputError, match="hours or minutes"):
-        schema.encode(read_table(write("x,y\n1:30,1\n2:30,2\n")), "refuse", "refuse", print)
+        encode(schema, read_table(write("x,y\n1:30,1\n2:30,2\n")), "refuse", "refuse", print)
     clock = prepared("x,y\n00:30:00,1\n01:30:00,2\n02:30:00,4\n")
-    found = clock.schema.encode(typed, "refuse", "refuse", print)[0]
+    found = encode(clock.schema, typed, "refuse", "refuse", print)[0]
     np.testing.assert_allclose(found.dense, clock.inputs.dense, atol=1e-6)
 
 

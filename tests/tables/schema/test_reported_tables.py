@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from symbnn_apps._tables.reading.reader import read_table
+from symbnn_apps._tables.schema.encoding import encode
 from symbnn_apps._tables.schema.training_set import training_set
 
 
@@ -27,6 +28,6 @@ def test_right_results(inputs, files, target, options, rows, expected, within):
         return np.column_stack([np.ones(len(dense)), *numbers, codes])
 
     weights = np.linalg.lstsq(matrix(*data.inputs), data.y.ravel())[0]
-    found = matrix(*data.schema.encode(new, data.missing, "refuse", pytest.fail)[0]) @ weights
+    found = matrix(*encode(data.schema, new, data.missing, "refuse", pytest.fail)[0]) @ weights
     assert len(data.y) == rows
     assert found.tolist() == pytest.approx(expected, abs=within)

@@ -7,6 +7,7 @@ from table_fixtures import table_of
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.schema import columns
+from symbnn_apps._tables.schema.encoding import align, encode
 from symbnn_apps._tables.schema.schema import Schema
 
 
@@ -109,18 +110,18 @@ def test_a_schema_survives_json(prepared, houses):
 def test_a_table_without_a_header_may_lack_its_target(prepared, write):
     data = prepared("y,a,b\n1,2,3\n4,6,5\n7,8,10\n")
     for text in ("0,2,3\n0,6,5\n0,8,10\n", "2,3\n6,5\n8,10\n"):
-        table = data.schema.align(read_table(write(text)), print)
-        inputs, _ = data.schema.encode(table, "refuse", "refuse", print)
+        table = align(data.schema, read_table(write(text)), print)
+        inputs, _ = encode(data.schema, table, "refuse", "refuse", print)
         assert np.array_equal(inputs.dense, data.inputs.dense)
     with pytest.raises(InputError, match="4 columns and no header"):
-        data.schema.align(read_table(write("1,2,3,4\n")), print)
+        align(data.schema, read_table(write("1,2,3,4\n")), print)
 
 
 def test_filled_cells_are_counted_and_a_column_of_them_is_refused(prepared, write):
     schema, notes = prepared("a,b,y\n1,2,3\n4,6,5\n").schema, []
 
     def fill(text):
-        return schema.encode(read_table(write(text)), "fill", "refuse", notes.append)
+        return encode(schema, read_table(write(text)), "fill", "refuse", notes.append)
 
     fill("a,b\n5,\n50 m2,\n7,3\n")
     fill("a,b\n5,\n")

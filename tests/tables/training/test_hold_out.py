@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -48,8 +50,14 @@ def test_refusals(hold_out, houses, options, cause):
     [(10, {}, [10]), (100, {}, [100, 80]), (100, {"conformal": True}, [80])],
 )
 def test_the_scored_model_never_sees_the_held_out_rows(hold_out, houses, rows, options, sizes):
-    data, chosen = hold_out(houses(rows, 0), **options)
-    seen = []
-    model, trial = chosen.train(data, lambda own, monitor: seen.append(own) or own, Monitor())
-    assert [len(own.y) for own in seen] == sizes and model is seen[0]
+    _, chosen = hold_out(houses(rows, 0), **options)
+    seen, calibrating = [], []
+
+    def fit(own, monitor):
+        seen.append(SimpleNamespace(rows=own.rows, calibrate=calibrating.append))
+        return seen[-1]
+
+    model, trial = chosen.train(fit, Monitor())
+    assert [len(own.rows) for own in seen] == sizes and model is seen[0]
     assert trial is None or not np.isin(trial[2].rows, trial[0].rows).any()
+    assert [own is trial[2] for own in calibrating] == [True] * bool(options)

@@ -30,7 +30,7 @@ def network(request):
 def draws(network, dense, codes, count=20_000):
     inputs = Inputs(np.array(dense, np.float32), np.array(codes))
     blocks = draw_outputs(
-        TrainedEnsemble.of_one(networks.export(network)), inputs, SHARES, count, seed=0
+        TrainedEnsemble([networks.export(network)]), inputs, SHARES, count, seed=0
     )
     return np.hstack([block.outputs for block in blocks])
 
@@ -45,7 +45,7 @@ def test_numpy_draws_agree_with_the_plugin(network):
     assert (np.abs(ours.mean(axis=0) - theirs.mean) < 0.1 * np.sqrt(theirs.epistemic)).all()
     np.testing.assert_allclose(ours.var(axis=0), theirs.epistemic, rtol=0.15)
 
-    posterior = TrainedEnsemble.of_one(networks.export(network))
+    posterior = TrainedEnsemble([networks.export(network)])
     quick = mean_locations(posterior, Inputs(x[:, :3], np.array(codes)))
     np.testing.assert_allclose(quick, tfp_symbnn.PosteriorMean(network)(x)[:, :2], atol=1e-4)
 

@@ -3,19 +3,19 @@ import pytest
 from scipy import stats
 
 from symbnn_apps._tables.training.recipe import default_recipe
-from symbnn_apps._tables.training.train_ensemble import stacked_share
+from symbnn_apps._tables.training.train_ensemble import sharpness_of
 
 
 @pytest.mark.parametrize("share", [0.0, 0.3, 0.9])
 def test_stacking_finds_the_share_that_made_the_rows(share):
     rng = np.random.default_rng(0)
     y = rng.normal(size=5_000) * np.where(rng.random(5_000) < share, 0.1, 1)
-    found = stacked_share(stats.norm.logpdf(y), stats.norm.logpdf(y, scale=0.1))
+    found = sharpness_of(stats.norm.logpdf(y), stats.norm.logpdf(y, scale=0.1))
     assert found == pytest.approx(share, abs=0.02)
 
 
 def test_without_evidence_no_member_is_tempered():
     recipe, nothing = default_recipe(4), np.zeros(0)
-    assert stacked_share(nothing, nothing) == stacked_share(np.zeros(3), np.full(3, 0.5)) == 0
+    assert sharpness_of(nothing, nothing) == sharpness_of(np.zeros(3), np.full(3, 0.5)) == 0
     assert recipe.temperatures(0) == (1, 1)
     assert recipe.shares(0)[1] == 0 and recipe.shares(0).sum() == pytest.approx(1)

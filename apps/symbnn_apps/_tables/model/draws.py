@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbnn_apps._tables.model.distance import spread_of_draws
-from symbnn_apps._tables.model.features import transposed_waves, with_contrasts
+from symbnn_apps._tables.model.features import waves, with_contrasts
 from symbnn_apps._tables.model.posterior import Gaussians, TrainedEnsemble
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.schema import Inputs
@@ -25,11 +25,13 @@ class Draws(NamedTuple):
     """The draws for a block of rows, which all weigh alike.
 
     Attributes:
+        rows: Where the block lies.
         outputs: The networks' outputs, of shape (draws, rows, outputs).
         widening: Shape (draws, rows, locations): the sd of a further Gaussian doubt about the first
             outputs, which is 0 among the training rows and grows away from them.
     """
 
+    rows: slice
     outputs: np.ndarray
     widening: np.ndarray
 
@@ -69,14 +71,15 @@ def draw_outputs(
     size -= size % _TILE_ROWS * (size > _TILE_ROWS)
     spread = spread_of_draws(count)[:, None, None]
     for start in range(0, len(inputs.dense), size):
-        dense, codes = inputs.take(slice(start, start + size))
+        rows = slice(start, start + size)
+        dense, codes = inputs.take(rows)
         if posterior.distance is None:
             widening = np.zeros((len(dense), first.locations))
         else:
             widening = posterior.distance.stddevs(dense)
         dense = with_contrasts(dense, posterior.contrasts)
         outputs = np.concatenate([member(dense, codes) for member in members], axis=1)
-        yield Draws(outputs.transpose(1, 2, 0), spread * widening)
+        yield Draws(rows, outputs.transpose(1, 2, 0), spread * widening)
 
 
 def mean_locations(posterior: TrainedEnsemble, inputs: Inputs) -> np.ndarray:
@@ -129,7 +132,7 @@ class _DrawnMember:
         (count, outputs, _), rows, width = self.output.shape, len(dense), self.width
         dense, unknown = np.ascontiguousarray(dense.T), (codes.T == UNKNOWN).astype(np.float32)
         if self.frequencies is not None:
-            dense = np.vstack([transposed_waves(dense, self.frequencies), dense])
+            dense = np.vstack([waves(dense[None], self.frequencies[..., None])[0], dense])
         known_mean = _through(self.kernel, dense, codes)
         known_variance = _through(self.variances, dense**2, codes)
         mean, stddev, has_unknown = known_mean, np.sqrt(known_variance), unknown.any()

@@ -5,7 +5,6 @@ column at a time, and the second at the distance to the nearest training row.
 """
 
 import dataclasses
-import itertools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -58,7 +57,7 @@ class Neighbours(NamedTuple):
 
 
 @dataclasses.dataclass
-class Familiarity:
+class FamiliarRegion:
     """What a model remembers of where its training rows lay.
 
     Attributes:
@@ -75,7 +74,7 @@ class Familiarity:
     reach: float
 
     @classmethod
-    def learn(cls, schema: Schema, inputs: Inputs) -> "Familiarity":
+    def learn(cls, schema: Schema, inputs: Inputs) -> "FamiliarRegion":
         """Learns from the encoded training rows."""
         numbers = schema.dense_slices()
         voids: list[tuple[int, float, float]] = []
@@ -140,10 +139,8 @@ class Familiarity:
         return {f"familiar_{name}": array for name, array in arrays.items()}
 
     @classmethod
-    def from_arrays(cls, schema: Schema, arrays: Mapping[str, np.ndarray]) -> "Familiarity | None":
-        """Rebuilds the object from a model's arrays, or gives None if they do not hold it."""
-        if "familiar_voids" not in arrays:
-            return None
+    def from_arrays(cls, schema: Schema, arrays: Mapping[str, np.ndarray]) -> "FamiliarRegion":
+        """Rebuilds the object from a model's arrays."""
         neighbours = Neighbours(*(arrays[f"familiar_{name}"] for name in Neighbours._fields))
         return cls(schema, arrays["familiar_voids"], neighbours, float(arrays["familiar_reach"]))
 
@@ -153,10 +150,10 @@ class _Features:
 
     def __init__(self, schema: Schema) -> None:
         numbers = schema.dense_slices()[:_MOST_FEATURES]
-        starts = itertools.accumulate((column.width for column in schema.categories), initial=0)
+        starts = schema.category_starts()
         marks = [
-            (index, start + code, column.name)
-            for index, (column, start) in enumerate(zip(schema.categories, starts, strict=False))
+            (index, starts[column.name] + code, column.name)
+            for index, column in enumerate(schema.categories)
             for code, share in enumerate(column.shares())
             if share >= _COMMON_SHARE or code == 0
         ][: _MOST_FEATURES - len(numbers)]

@@ -45,21 +45,12 @@ def waves(inputs: Any, frequencies: Any, ops: Any = np) -> Any:
 
     These are the periodic inputs of Gorishniy et al. (2022), which let a small network follow sharp
     detail. Each half wave is a parabola, which is near a sine and far cheaper. The result has the
-    shape (rows, inputs · 2 · count), and `ops` is `numpy` or `keras.ops`.
+    shape (rows, inputs · 2 · count), and `ops` is `numpy` or `keras.ops`. Both arguments may have
+    a further last axis, which the result keeps.
     """
-    columns, count = frequencies.shape
+    columns, count = frequencies.shape[:2]
     turns = inputs[:, :columns, None] * frequencies
-    heights = _heights(ops.concatenate([turns, turns + 0.25], axis=-1), ops)
-    return ops.reshape(heights, (-1, columns * 2 * count))
-
-
-def transposed_waves(inputs: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """Returns `waves` with the rows on the last axis, in and out, which is quicker in NumPy."""
-    turns = inputs[: len(frequencies), None] * frequencies[..., None]
-    heights = _heights(np.concatenate([turns, turns + 0.25], axis=1), np)
-    return heights.reshape(-1, inputs.shape[1])
-
-
-def _heights(turns: Any, ops: Any) -> Any:
+    turns = ops.concatenate([turns, turns + 0.25], axis=2)
     turns = turns - ops.floor(turns + 0.5)
-    return _WAVE_HEIGHT * turns * (8 - 16 * ops.abs(turns))
+    heights = _WAVE_HEIGHT * turns * (8 - 16 * ops.abs(turns))
+    return ops.reshape(heights, (-1, columns * 2 * count, *inputs.shape[2:]))

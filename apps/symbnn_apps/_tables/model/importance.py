@@ -22,12 +22,9 @@ def column_importances(
     # Passing over a small table several times steadies its shares.
     rows = np.resize(rng.permutation(len(inputs.dense)), count)
     sample, donors = inputs.take(rows), inputs.take(rng.permutation(rows))
-    places: dict[str, tuple[int, slice | int]] = {c.name: (0, p) for c, p in schema.dense_slices()}
-    places |= {column.name: (1, index) for index, column in enumerate(schema.categories)}
     before, changes = predict(sample), []
-    for column in schema.columns:
-        part, place = places[column.name]
-        shuffled = Inputs(sample.dense.copy(), sample.codes.copy())
-        shuffled[part][:, place] = donors[part][:, place]
-        changes.append(np.mean((predict(shuffled) - before) ** 2, dtype=float))
+    for place, donor in zip(schema.places(sample), schema.places(donors), strict=True):
+        own, place[:] = place.copy(), donor
+        changes.append(np.mean((predict(sample) - before) ** 2, dtype=float))
+        place[:] = own
     return np.array(changes) / (sum(changes) or 1)

@@ -27,20 +27,16 @@ class TrainedEnsemble(NamedTuple):
     """
 
     members: list[Gaussians]
-    shares: np.ndarray
-    contrasts: np.ndarray
-    distance: Distance | None
-
-    @classmethod
-    def of_one(cls, member: Gaussians) -> "TrainedEnsemble":
-        """Returns the posterior of a single network, with no contrasts and no widening."""
-        return cls([member], np.ones(1), np.zeros((0, 0), np.float32), None)
+    shares: np.ndarray = np.ones(1)
+    contrasts: np.ndarray = np.zeros((0, 0), np.float32)
+    distance: Distance | None = None
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Returns what `from_arrays` reads."""
-        groups = {f"member{index}": member for index, member in enumerate(self.members)}
-        groups["distance"] = self.distance._asdict() if self.distance else {}
-        arrays = {f"{name}/{key}": a for name, group in groups.items() for key, a in group.items()}
+        arrays: dict[str, np.ndarray] = {}
+        for index, member in enumerate(self.members):
+            arrays |= in_group(f"member{index}", member)
+        arrays |= in_group("distance", self.distance._asdict() if self.distance else {})
         return arrays | {"shares": self.shares, "contrasts": self.contrasts}
 
     @classmethod
@@ -53,9 +49,10 @@ class TrainedEnsemble(NamedTuple):
         found = Distance(**distance) if distance else None
         return cls(members, arrays["shares"], arrays["contrasts"], found)
 
-    def is_finite(self) -> bool:
-        """Tells whether every number is finite."""
-        return all(np.isfinite(array).all() for array in self.to_arrays().values())
+
+def in_group(group: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Returns the arrays under the names `GROUP/NAME`."""
+    return {f"{group}/{name}": array for name, array in arrays.items()}
 
 
 def group_of(arrays: Mapping[str, np.ndarray], group: str) -> dict[str, np.ndarray]:

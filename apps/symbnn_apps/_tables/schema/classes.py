@@ -42,7 +42,7 @@ class Classes:
         return np.array(found, float)[codes]
 
 
-def labelled_rows(cells: Cells) -> np.ndarray:
+def rows_with_a_class(cells: Cells) -> np.ndarray:
     """Tells which rows have a class."""
     codes, texts = cells.distinct
     gaps = ["", "NA"] if _are_codes([t for t in texts if t not in ("", "NA")]) else [""]

@@ -8,7 +8,7 @@ import numpy as np
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.table import Table, quoted
-from symbnn_apps._tables.schema.classes import labelled_rows, learn_classes
+from symbnn_apps._tables.schema.classes import learn_classes, rows_with_a_class
 from symbnn_apps._tables.schema.columns import (
     Column,
     DateColumn,
@@ -18,12 +18,11 @@ from symbnn_apps._tables.schema.columns import (
     centre_and_spread,
 )
 from symbnn_apps._tables.schema.faults import accept
-from symbnn_apps._tables.schema.schema import Schema, Target, read_target
+from symbnn_apps._tables.schema.schema import Schema
+from symbnn_apps._tables.schema.targets import read_target, scaled_target, target_unit
 
 MAX_INPUTS = 5_000
 MAX_TARGETS = 100
-_LEAST_NOISE = 1e-3  # As a share of the target's spread.
-_FEW_LEVELS = 20
 
 
 def learn_schema(
@@ -31,8 +30,8 @@ def learn_schema(
     target_table: Table,
     targets: Sequence[str],
     *,
-    drop: Sequence[str],
-    categorical: Sequence[str],
+    drop: Sequence[str] = (),
+    categorical: Sequence[str] = (),
     missing: str,
     classes: bool = False,
 ) -> Schema:
@@ -65,10 +64,10 @@ def learn_schema(
 
     target_cells = [Cells(target_table, name) for name in targets]
     if classes:
-        complete = labelled_rows(target_cells[0])
+        complete = rows_with_a_class(target_cells[0])
         accept(target_cells[0], np.where(complete, 0, np.nan), "class", missing)
     else:
-        units = [*map(_target_unit, target_cells)]
+        units = [*map(target_unit, target_cells)]
         pairs = zip(targets, units, strict=True)
         values = np.array([read_target(target_table, *pair, missing) for pair in pairs])
         complete = ~np.isnan(values).any(axis=0)
@@ -107,27 +106,6 @@ def learn_schema(
             f"and the limit is {MAX_INPUTS:,}; leave columns out with --drop"
         )
     return schema
-
-
-def _target_unit(cells: Cells) -> str:
-    kind, unit = cells.kind()
-    if kind != "number" and not (kind == "time" and unit):  # As a target, 1:30 is a duration.
-        row = int(np.isnan(cells.numbers()).argmax())
-        raise InputError(
-            f"{cells.describe(row)} is not a number, and a target must hold numbers; "
-            "for classes, use `symbnn classify`"
-        )
-    return unit
-
-
-def scaled_target(name: str, unit: str, values: np.ndarray) -> Target:
-    """Returns the target with the scale of `values`, which must vary."""
-    levels = np.unique(values)
-    centre, spread = centre_and_spread(values)
-    step = 1.0 if (levels == levels.round()).all() else 0.0
-    if len(levels) <= min(_FEW_LEVELS, len(values) / 4):
-        step = float(np.diff(levels).min())
-    return Target(name, unit, centre, spread, max(step / 2, _LEAST_NOISE * spread))
 
 
 def _filled_rows(cells: Cells, categorical: bool) -> np.ndarray | bool:

@@ -6,17 +6,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
+from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.table import Table, quoted
-from symbnn_apps._tables.schema.training_set import TrainingSet
+from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_core.conformal import fewest_rows
 
 _FEWEST_ROWS = 20
 _SHARE = 0.2
 _MOST_ROWS = 2_000
 _NEGLIGIBLE_SHARE = 0.05  # Rows that are not worth a second run.
+_MOST_BASELINE_ROWS = 100_000
 
-Model = TypeVar("Model")
+_Model = TypeVar("_Model", bound=TableModel)
 
 
 class HoldOut:
@@ -38,7 +40,7 @@ class HoldOut:
 
     def __init__(
         self,
-        data: TrainingSet,
+        data: EncodedRows,
         seed: int,
         *,
         table: Table | None = None,
@@ -49,7 +51,7 @@ class HoldOut:
         rows, rng = len(data.y), np.random.default_rng(seed)
         count = min(round(_SHARE * rows), _MOST_ROWS) if rows >= _FEWEST_ROWS else 0
         order, name = rng.permutation(rows), group if time is None else time
-        self.description, self.conformal = "", conformal
+        self.description, self._data, self._conformal = "", data, conformal
         if table is not None and name is not None:
             cells = Cells(table, name)
             keys = _groups(cells, rng) if time is None else -_moments(cells)
@@ -66,23 +68,25 @@ class HoldOut:
         self._is_final = conformal or (name is None and 0 < count <= _NEGLIGIBLE_SHARE * rows)
 
     def train(
-        self, data: TrainingSet, fit: Callable[..., Model], monitor: Any
-    ) -> tuple[Model, tuple[Model, TrainingSet, TrainingSet] | None]:
+        self, fit: Callable[..., _Model], monitor: Any
+    ) -> tuple[_Model, tuple[_Model, EncodedRows, EncodedRows] | None]:
         """Calls `fit(rows, monitor=...)` once, or twice if the model to keep should see every row.
 
         Returns:
             The model to keep. Then, unless no row is held out, a model that never saw the held-out
-            rows, the rows that it saw, and the held-out ones.
+            rows, the rows that a linear baseline may train on, and the held-out ones.
         """
         if not len(self.held):
-            return fit(data, monitor=monitor), None
-        training, test = data.split(self.kept, self.held)
+            return fit(self._data, monitor=monitor), None
+        training, test = self._data.split(self.kept, self.held)
         if self._is_final:
             model = scored = fit(training, monitor=monitor)
         else:
-            model = fit(data, monitor=monitor)
+            model = fit(self._data, monitor=monitor)
             scored = fit(training, monitor=type(monitor)(monitor.progress and "scoring run"))
-        return model, (scored, training, test)
+        if self._conformal:
+            model.calibrate(test)
+        return model, (scored, training.take(slice(_MOST_BASELINE_ROWS)), test)
 
 
 def _moments(cells: Cells) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_apps._tables.model.features import waves
-from symbnn_apps._tables.training.recipe import Member, Recipe
+from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member
 from tfp_symbnn import BayesianDense, EmpiricalBayes, SymmetryWarning, mlp
 
 _MOST_FREQUENCIES = 64
@@ -97,13 +97,13 @@ def starting_frequencies(member: Member, numbers: int, rng: np.random.Generator)
 
 
 def build_network(
-    recipe: Recipe, member: Member, shape: Shape, rows: int, rng: np.random.Generator
+    recipe: EnsembleRecipe, member: Member, shape: Shape, rows: int, rng: np.random.Generator
 ) -> Network:
     """Returns one untrained Bayesian network."""
     frequencies = starting_frequencies(member, shape.numbers, rng)
     shared: dict[str, Any] = {
         "num_data": rows,
-        "prior": recipe.prior or EmpiricalBayes(alpha=1.0, beta=1.0),
+        "prior": EmpiricalBayes(alpha=1.0, beta=1.0),
         "seed": int(rng.integers(2**31 - 1)),
     }
     with warnings.catch_warnings():

@@ -38,7 +38,7 @@ class Member:
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
+class EnsembleRecipe:
     """Everything that shapes a training run.
 
     A temperature is the weight of the KL. At 1 a member maximises its ELBO, which is safe on noisy
@@ -51,14 +51,12 @@ class Recipe:
         schedule: How Adam is run in one round.
         members: The smooth and the sharp network, which a round trains side by side.
         rounds: How often they are trained, each time from a new start.
-        prior: The sd of a fixed Gaussian prior, or None for empirical Bayes.
     """
 
     width: int
     schedule: Schedule
     members: tuple[Member, Member] = (Member(0, "heavy"), Member(4, "none"))
     rounds: int = 3
-    prior: float | None = None
 
     def temperatures(self, sharpness: float | None) -> tuple[float, float]:
         """Returns the two members' temperatures. The pilot has no sharpness yet."""
@@ -80,7 +78,7 @@ def nominal_rows(rows: int) -> int:
     return 4 ** round(math.log(rows, 4))
 
 
-def default_recipe(rows: int, steps: int | None = None) -> Recipe:
+def default_recipe(rows: int, steps: int | None = None) -> EnsembleRecipe:
     """Returns the recipe for a table of that many rows. `steps` counts those of one round."""
     batch_size, rate, width, usual_steps = next(size[1:] for size in _SIZES if rows < size[0])
     steps = steps or usual_steps
@@ -95,4 +93,4 @@ def default_recipe(rows: int, steps: int | None = None) -> Recipe:
         warmup=0.7,
         xla=steps >= _FEWEST_STEPS_TO_COMPILE,
     )
-    return Recipe(width, schedule)
+    return EnsembleRecipe(width, schedule)

@@ -14,8 +14,10 @@ from symbnn_apps._tables.model.draws import draw_outputs, mean_locations
 from symbnn_apps._tables.model.features import find_contrasts, with_contrasts
 from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.schema.schema import Inputs, Schema
+from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps._tables.training import network
-from symbnn_apps._tables.training.recipe import Recipe, nominal_rows
+from symbnn_apps._tables.training.recipe import default_recipe, nominal_rows
+from symbnn_apps._tables.training.stacking import stacked_share
 from symbnn_apps._training.monitored_fit import Monitor
 from symbnn_apps._training.steps import train_in_turn
 from tfp_symbnn import Ensemble
@@ -31,40 +33,40 @@ _LUCKY = 0.3  # Luck gives no greater share than this, so the head start costs n
 
 
 def train_ensemble(
-    schema: Schema,
-    inputs: Inputs,
+    data: EncodedRows,
     y: np.ndarray,
     loss: Loss,
-    recipe: Recipe,
-    *,
     outputs: int,
-    locations: int,
+    *,
     seed: int,
+    steps: int | None = None,
     monitor: Monitor,
     strategy: tf.distribute.Strategy | None = None,
-    on_pilot: Callable[[dict[int, float]], None] | None = None,
-) -> TrainedEnsemble:
-    """Trains every round of a recipe.
+) -> tuple[TrainedEnsemble, dict[int, float]]:
+    """Trains every round of the default recipe.
 
     The first round leaves some rows out. How its two members fare on them sets the temperatures of
     the other rounds, which train on every row, and each member's share of the mixture.
 
     Args:
-        schema: The inputs' columns. Its targets are not read.
-        inputs: The encoded rows.
+        data: The rows. Their targets are not read.
         y: Whatever `loss` takes as targets, with a row for each example.
         loss: The negative log-likelihood. Passing the same object again saves compiling.
-        recipe: The members and their schedule.
-        outputs: Number of outputs.
-        locations: How many of the first outputs are means or logits.
+        outputs: Number of outputs, of which the first are the means or logits.
         seed: Seed of the whole run.
+        steps: Training steps of each round, in place of the recipe's.
         monitor: Progress bar, logs and checkpoint.
         strategy: Where to train.
-        on_pilot: Takes the first round's likelihood of each row that it left out, by its index.
+
+    Returns:
+        The networks, and the first round's log-likelihood of each row that it left out, by index.
     """
-    rows, rng = len(y), np.random.default_rng(seed)
+    schema, inputs, rows = data.schema, data.inputs, len(y)
+    recipe, rng = default_recipe(rows, steps), np.random.default_rng(seed)
     contrasts = find_contrasts(inputs.dense)
-    shape = network.Shape(schema.width + contrasts.shape[1], schema.dense_width, outputs, locations)
+    shape = network.Shape(
+        schema.width + contrasts.shape[1], schema.dense_width, outputs, schema.locations
+    )
     # The layers' `num_data` is compiled in. The temperatures and the logs make up for its error.
     nominal = nominal_rows(rows)
     with (strategy or tf.distribute.get_strategy()).scope():
@@ -80,12 +82,12 @@ def train_ensemble(
     @functools.cache
     def verdicts() -> list[np.ndarray]:
         pilots = [network.export(member) for member in rounds[0].members]
-        alone = [TrainedEnsemble([pilot], np.ones(1), contrasts, None) for pilot in pilots]
+        alone = [TrainedEnsemble([pilot], np.ones(1), contrasts) for pilot in pilots]
         held_out = inputs.take(judging), y[judging]
         return [_log_likelihoods(one, schema, *held_out, loss) for one in alone]
 
     def set_temperatures(turn: int) -> None:
-        chosen = recipe.temperatures(stacked_share(*verdicts()) if turn else None)
+        chosen = recipe.temperatures(sharpness_of(*verdicts()) if turn else None)
         for member, temperature in zip(rounds[turn].members, chosen, strict=True):
             member.temperature.assign(temperature * nominal / rows)
 
@@ -109,27 +111,20 @@ def train_ensemble(
     )
 
     members = [network.export(member) for model in rounds for member in model.members]
-    sharpness = stacked_share(*verdicts())
-    if on_pilot is not None:
-        likelihoods = np.array([1 - sharpness, sharpness]) @ np.exp(verdicts())
-        on_pilot(dict(zip(judging.tolist(), likelihoods.tolist(), strict=True)))
+    sharpness = sharpness_of(*verdicts())
+    pilot = special.logsumexp(verdicts(), axis=0, b=[[1 - sharpness], [sharpness]])
     shares = recipe.shares(sharpness)
     kept = np.flatnonzero(shares)
-    posterior = TrainedEnsemble([members[index] for index in kept], shares[kept], contrasts, None)
+    posterior = TrainedEnsemble([members[index] for index in kept], shares[kept], contrasts)
     predict = functools.partial(mean_locations, posterior)
-    return posterior._replace(distance=measure_distance(schema, inputs, predict, seed))
+    posterior = posterior._replace(distance=measure_distance(schema, inputs, predict, seed))
+    return posterior, dict(zip(judging.tolist(), pilot.tolist(), strict=True))
 
 
-def stacked_share(smooth: np.ndarray, sharp: np.ndarray) -> float:
-    """Returns the sharp member's share of the mixture that best predicts some held-out rows.
-
-    This is stacking (Yao et al., 2018). The arguments are each row's log-likelihood.
-    """
-    shares = np.linspace(0, 0.99, 100)[:, None]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mixed = np.logaddexp(smooth + np.log1p(-shares), sharp + np.log(shares))
-    scores = np.nansum(mixed, axis=1) + _HEAD_START * np.log1p(-np.minimum(shares[:, 0], _LUCKY))
-    return float(shares[scores.argmax(), 0])
+def sharpness_of(smooth: np.ndarray, sharp: np.ndarray) -> float:
+    """Returns the sharp member's share, from each one's log-likelihood of some held-out rows."""
+    shares = np.linspace(0, 0.99, 100)
+    return stacked_share(sharp, smooth, shares, _HEAD_START * np.log1p(-np.minimum(shares, _LUCKY)))
 
 
 def _log_likelihoods(
@@ -137,8 +132,7 @@ def _log_likelihoods(
 ) -> np.ndarray:
     if not len(y):
         return np.zeros(0)
-    shares = [column.shares() for column in schema.categories]
-    blocks = draw_outputs(posterior, inputs, shares, _JUDGING_DRAWS, seed=0)
+    blocks = draw_outputs(posterior, inputs, schema.category_shares(), _JUDGING_DRAWS, seed=0)
     outputs = np.hstack([draws.outputs for draws in blocks])
     losses = loss(tf.constant(np.concatenate([y] * _JUDGING_DRAWS)), tf.concat([*outputs], axis=0))
     terms = -np.reshape(losses, (_JUDGING_DRAWS, -1)).astype(float)

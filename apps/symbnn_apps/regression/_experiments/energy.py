@@ -12,7 +12,7 @@ from symbnn_apps._training.monitored_fit import Monitor
 from symbnn_apps._training.schedule import Schedule
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._experiments.paper import Fixing, Protocol, fit_and_predict
-from symbnn_apps.regression._experiments.results import RECIPE_VERSION, Results, Run
+from symbnn_apps.regression._experiments.results import RECIPE_VERSION, KeptRuns, Run
 
 _FEATURES, _TARGETS = 8, 2
 _TRAINING_SHARE = 0.8
@@ -34,7 +34,7 @@ def run_energy(
     values: np.ndarray,
     schemes: Sequence[str],
     seeds: Sequence[int],
-    results: Results,
+    results: KeptRuns,
     *,
     steps: int | None = None,
     logdir: PathLike | None = None,
@@ -79,7 +79,7 @@ def _run(
     if scheme not in _FIXINGS:
         data, test_data = split_sets(training, test, _TARGETS)
         model = fit_model(data, seed=seed, steps=steps, monitor=monitor)
-        scores = model.evaluate(test_data.inputs, test_data.y, samples=_PROTOCOL.draws, seed=seed)
+        scores, _ = model.evaluate(test_data, samples=_PROTOCOL.draws, seed=seed)
         return {"rmse": scores["rmse"], "lpp": scores["log_likelihood"]}
     x, y = np.hsplit(training, [_FEATURES])
     test_x, test_y = np.hsplit(test, [_FEATURES])

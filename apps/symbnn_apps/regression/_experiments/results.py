@@ -17,7 +17,7 @@ RECIPE_VERSION = 2
 """The default recipe's runs are kept under this setting. Raise it when a change moves scores."""
 
 
-class Results:
+class KeptRuns:
     """A JSON list of runs, read again around each run so that commands can share it.
 
     With no path, nothing is kept.

@@ -12,7 +12,12 @@ from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.schema.training_set import split_sets
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._experiments.catalogue import UCI_SHAPES
-from symbnn_apps.regression._experiments.results import RECIPE_VERSION, Results, Run, mean_and_error
+from symbnn_apps.regression._experiments.results import (
+    RECIPE_VERSION,
+    KeptRuns,
+    Run,
+    mean_and_error,
+)
 
 MEASURES = ("rmse", "log_likelihood", "coverage_95")
 DRAWS = 1_000
@@ -50,7 +55,7 @@ def gap_splits(values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 def run_benchmark(
     tables: Mapping[str, np.ndarray],
     splits: int,
-    results: Results,
+    results: KeptRuns,
     *,
     steps: int | None = None,
     logdir: PathLike | None = None,
@@ -62,7 +67,7 @@ def run_benchmark(
         data, test_data = split_sets(training, test, targets=1)
         monitor = Monitor(f"{name}, split {split}", logdir and Path(logdir, f"{name}-{split}"))
         model = fit_model(data, seed=split, steps=steps, monitor=monitor)
-        scores = model.evaluate(test_data.inputs, test_data.y, samples=DRAWS)
+        scores, _ = model.evaluate(test_data, samples=DRAWS)
         return {measure: scores[measure] for measure in MEASURES}
 
     shared = {"steps": steps, "recipe": RECIPE_VERSION}

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from symbnn_apps.regression._likelihoods import Likelihood
 from symbnn_apps.regression._loss import count_nll, density_nll, loss_targets
-from symbnn_apps.regression._noise import Noise, noise_mixture
-from symbnn_apps.regression._predictive import Predictive
+from symbnn_apps.regression._model.distribution import TargetDistribution
+from symbnn_apps.regression._model.likelihoods import TargetLikelihood
+from symbnn_apps.regression._model.noise import Noise, noise_mixture
 
 LIKELIHOODS = {
-    "real": Likelihood("real", 3.0, 2.0, 0.01),
-    "positive": Likelihood("positive", -0.5, 1.0, 0.01, knee=5.0),
-    "with zeros": Likelihood("positive", -1.0, 1.0, 0.01, knee=5.0, shift=1.0),
-    "low counts": Likelihood("count", -1.5, 1.0, 0.01, knee=8.0),
-    "high counts": Likelihood("count", 1.0, 1.0, 0.01, knee=300.0),
-    "0 or 1": Likelihood("count", 0.0, 1.0, 0.01, knee=1.5, most=1),
+    "real": TargetLikelihood("real", 3.0, 2.0, 0.01),
+    "positive": TargetLikelihood("positive", -0.5, 1.0, 0.01, knee=5.0),
+    "with zeros": TargetLikelihood("positive", -1.0, 1.0, 0.01, knee=5.0, shift=1.0),
+    "low counts": TargetLikelihood("count", -1.5, 1.0, 0.01, knee=8.0),
+    "high counts": TargetLikelihood("count", 1.0, 1.0, 0.01, knee=300.0),
+    "0 or 1": TargetLikelihood("count", 0.0, 1.0, 0.01, knee=1.5, most=1),
 }
 each_likelihood = pytest.mark.parametrize("likelihood", LIKELIHOODS.values(), ids=LIKELIHOODS)
 
@@ -22,23 +22,23 @@ def mixture(likelihood, draws=7, rows=3, widening=0.3):
     """Returns random outputs and their distribution."""
     outputs = np.random.default_rng(0).normal(size=(draws, rows, 5))
     noise = Noise(*(part[..., 0] for part in noise_mixture(outputs, likelihood.least_noise)))
-    return outputs, Predictive(noise, np.full((draws, rows), widening), likelihood)
+    return outputs, TargetDistribution(noise, np.full((draws, rows), widening), likelihood)
 
 
 def gaussian(mean, stddev, likelihood, widening=0.0):
     noise = Noise(*np.reshape([mean, stddev, 0.0], (3, 1, 1, 1)))
-    return Predictive(noise, np.full((1, 1), widening), likelihood)
+    return TargetDistribution(noise, np.full((1, 1), widening), likelihood)
 
 
 def test_one_gaussian_has_its_closed_form():
-    found = gaussian(3.0, 1.2, Likelihood("real", 1.0, 10.0, 0.0), widening=1.6)
+    found = gaussian(3.0, 1.2, TargetLikelihood("real", 1.0, 10.0, 0.0), widening=1.6)
     truth = stats.norm(31, 20)
     expected = [31, 12, 16, *truth.interval(0.9), truth.logpdf(41), truth.cdf(41)]
     assert np.ravel(found.summary(np.array([41.0]), 0.9)) == pytest.approx(expected, rel=1e-5)
 
 
 def test_far_below_the_knee_a_positive_target_is_log_normal():
-    found = gaussian(0.0, 0.7, Likelihood("positive", -np.log(1e8), 1.0, 0.0, knee=1e8))
+    found = gaussian(0.0, 0.7, TargetLikelihood("positive", -np.log(1e8), 1.0, 0.0, knee=1e8))
     truth = stats.lognorm(0.7)
     expected = [truth.mean(), truth.std(), 0, *truth.interval(0.9), truth.logpdf(2), truth.cdf(2)]
     assert np.ravel(found.summary(np.array([2.0]), 0.9)) == pytest.approx(expected, rel=1e-4)

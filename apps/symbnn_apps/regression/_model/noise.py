@@ -1,4 +1,4 @@
-"""The noise model: what a network's outputs say about a target on its `Likelihood`'s scale.
+"""The noise model: what a network's outputs say about a target on its `TargetLikelihood`'s scale.
 
 Given the weights, a target is a mixture of two Gaussians: a core, and a tail that is wider or lies
 to one side. The tail takes outliers, skew and second modes, which would otherwise widen every row's
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbnn_apps.regression import _quick_math
+from symbnn_apps.regression._model import quick_math
 
 OUTPUTS_PER_TARGET = 5
 _MOST_TAIL_WEIGHT = 0.9
@@ -31,7 +31,7 @@ def noise_mixture(outputs: Any, least_noise: Any, ops: Any = np) -> Noise:
     the 95% interval reaches at most about 2 / √weight cores, so that it cannot swamp the mean and
     the standard deviation either.
     """
-    softplus = _quick_math.softplus if ops is np else lambda x: ops.logaddexp(x, 0.0)
+    softplus = quick_math.softplus if ops is np else lambda x: ops.logaddexp(x, 0.0)
     centre, width, shift, ratio, share = ops.split(outputs, OUTPUTS_PER_TARGET, axis=-1)
     core = softplus(width - 1.0)
     log_weight = math.log(_MOST_TAIL_WEIGHT) - softplus(2.0 - share)
@@ -44,16 +44,4 @@ def noise_mixture(outputs: Any, least_noise: Any, ops: Any = np) -> Noise:
         ops.stack([centre, centre + tail * shift / 2]),
         ops.stack([core, tail]) + least_noise,
         ops.stack([ops.log1p(-weight), log_weight]),
-    )
-
-
-def format_1_noise_mixture(outputs: np.ndarray, least_noise: Any) -> Noise:
-    """`noise_mixture` for models saved in format 1, whose tail has no such limit."""
-    centre, width, shift, ratio, share = np.split(outputs, OUTPUTS_PER_TARGET, axis=-1)
-    core = _quick_math.softplus(width - 1.0)
-    tail = core * np.exp(np.minimum(ratio + 1.1, 20.0)) + least_noise
-    return Noise(
-        np.stack([centre, centre + shift * tail / 2]),
-        np.stack([core + least_noise, tail]),
-        -_quick_math.softplus(np.stack([share - 2.0, 2.0 - share])),
     )

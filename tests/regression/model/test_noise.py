@@ -1,13 +1,15 @@
 import numpy as np
 
-from symbnn_apps.regression._likelihoods import Likelihood
-from symbnn_apps.regression._noise import Noise, noise_mixture
-from symbnn_apps.regression._predictive import Predictive
+from symbnn_apps.regression._model.distribution import TargetDistribution
+from symbnn_apps.regression._model.likelihoods import TargetLikelihood
+from symbnn_apps.regression._model.noise import Noise, noise_mixture
 
 
 def predictive(outputs, least_noise):
     noise = Noise(*(part[..., 0] for part in noise_mixture(outputs[None], least_noise)))
-    return Predictive(noise, np.zeros((1, len(outputs))), Likelihood("real", 0.0, 1.0, least_noise))
+    return TargetDistribution(
+        noise, np.zeros((1, len(outputs))), TargetLikelihood("real", 0.0, 1.0, least_noise)
+    )
 
 
 def test_whatever_the_outputs_the_mean_and_std_agree_with_the_interval():

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbnn_apps.regression import _quick_math
-from symbnn_apps.regression._likelihoods import Likelihood
-from symbnn_apps.regression._noise import Noise
+from symbnn_apps.regression._model import quick_math
+from symbnn_apps.regression._model.likelihoods import TargetLikelihood
+from symbnn_apps.regression._model.noise import Noise
 from symbnn_core.mixtures import GaussianMixture
 from symbnn_core.uncertainty import Split, split_variance
 
@@ -44,7 +44,7 @@ class Summary(NamedTuple):
         return np.hypot(self.aleatoric, self.epistemic)
 
 
-class Predictive:
+class TargetDistribution:
     """One target's distribution in each of some rows. Values in and out are in original units.
 
     Args:
@@ -53,7 +53,7 @@ class Predictive:
         likelihood: The scale.
     """
 
-    def __init__(self, noise: Noise, widening: np.ndarray, likelihood: Likelihood) -> None:
+    def __init__(self, noise: Noise, widening: np.ndarray, likelihood: TargetLikelihood) -> None:
         self._noise, self._widening, self._likelihood = noise, widening, likelihood
         self._weights = np.exp(noise.log_weights)
         self._stddevs = np.sqrt(noise.stddevs**2 + widening**2)
@@ -68,7 +68,7 @@ class Predictive:
 
     def quantile(self, probability: float) -> np.ndarray:
         """Returns for each row the least value whose `cdf` reaches that probability."""
-        return self._likelihood.values(_quick_math.quantile(self._given, probability))
+        return self._likelihood.values(quick_math.quantile(self._given, probability))
 
     def cdf(self, y: np.ndarray) -> np.ndarray:
         """Returns each row's probability of a value up to and including `y`."""
@@ -158,7 +158,7 @@ class Predictive:
 
 
 def _of_each(
-    likelihood: Likelihood, means: np.ndarray, stddevs: np.ndarray
+    likelihood: TargetLikelihood, means: np.ndarray, stddevs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the mean and variance under each Gaussian, by quadrature if need be.
 
@@ -172,7 +172,7 @@ def _of_each(
     least = (likelihood.shift + is_count * (_SUMMED_COUNTS + 0.5)) / unit
 
     def excess(warped: np.ndarray) -> np.ndarray:
-        return np.clip(_quick_math.softplus(warped), least, np.inf)
+        return np.clip(quick_math.softplus(warped), least, np.inf)
 
     middle = excess(centres)
     first, second = np.zeros_like(means), np.zeros_like(means)
@@ -186,7 +186,7 @@ def _of_each(
         low, squares, sharpness = np.zeros_like(means), np.zeros_like(means), 1 / stddevs
         for count in range(1, min(_SUMMED_COUNTS, likelihood.most or _SUMMED_COUNTS) + 1):
             edge = float(likelihood.scaled(np.array(count)))
-            reached = _quick_math.normal_cdf((means - edge) * sharpness)
+            reached = quick_math.normal_cdf((means - edge) * sharpness)
             low += reached
             squares += (2 * count - 1) * reached
         second += (squares - low**2) / unit**2 + 2 * first * (_SUMMED_COUNTS - low) / unit
@@ -194,6 +194,6 @@ def _of_each(
     return first, np.maximum(second, 0)
 
 
-def _origin_and_unit(likelihood: Likelihood) -> tuple[float, float]:
+def _origin_and_unit(likelihood: TargetLikelihood) -> tuple[float, float]:
     is_real = likelihood.name == "real"
     return (likelihood.centre, likelihood.spread) if is_real else (0.0, likelihood.knee)

@@ -11,6 +11,7 @@ Each is the same noise model on a scale of its own:
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.limits import LIKELIHOODS
 from symbnn_apps._tables.reading.table import quoted
 from symbnn_apps._tables.schema.columns import centre_and_spread
-from symbnn_apps._tables.schema.schema import Target
-from symbnn_apps._tables.schema.training_set import TrainingSet
-from symbnn_apps.regression._quick_math import softplus
+from symbnn_apps._tables.schema.encoding import Notify
+from symbnn_apps._tables.schema.targets import Target
+from symbnn_apps._tables.schema.training_set import EncodedRows
+from symbnn_apps.regression._model.quick_math import softplus
 from symbnn_core import checks
 
 _LEAST_NOISE = 1e-3
@@ -32,7 +34,7 @@ _MOST_COLUMNS = 200
 
 
 @dataclasses.dataclass(frozen=True)
-class Likelihood:
+class TargetLikelihood:
     """A target's scale. Every field is saved with a model.
 
     Attributes:
@@ -54,7 +56,7 @@ class Likelihood:
     most: int | None = None
 
     @classmethod
-    def real(cls, target: Target) -> "Likelihood":
+    def real(cls, target: Target) -> "TargetLikelihood":
         """Returns the likelihood that only standardises."""
         return cls("real", target.centre, target.spread, target.least_noise / target.spread)
 
@@ -97,7 +99,7 @@ def _log_slope(y: np.ndarray, knee: float) -> np.ndarray:
     return -np.log(-knee * np.expm1(-np.maximum(y / knee, 1e-300)))
 
 
-def choose_likelihoods(data: TrainingSet, name: str = "auto") -> tuple[Likelihood, ...]:
+def choose_likelihoods(data: EncodedRows, name: str = "auto") -> tuple[TargetLikelihood, ...]:
     """Returns each target's likelihood: the one named, or with "auto" the one its values suggest.
 
     Raises:
@@ -108,16 +110,37 @@ def choose_likelihoods(data: TrainingSet, name: str = "auto") -> tuple[Likelihoo
     return tuple(_choose(target, y, data.inputs.dense, name) for target, y in pairs)
 
 
+def rescaled(
+    likelihoods: Sequence[TargetLikelihood], data: EncodedRows
+) -> tuple[TargetLikelihood, ...]:
+    """Returns likelihoods of the same kinds, scaled by these rows alone."""
+    found = []
+    for likelihood, target, y in zip(likelihoods, data.schema.targets, data.y.T, strict=True):
+        own = _choose(target, y, data.inputs.dense, likelihood.name) if np.ptp(y) else likelihood
+        found.append(dataclasses.replace(own, most=likelihood.most))
+    return tuple(found)
+
+
+def warn_of_two_values(data: EncodedRows, notify: Notify, classifier: str) -> None:
+    """Points to the `classifier` for each target that looks like two classes."""
+    for name, y in zip(data.schema.target_names(), data.y.T, strict=True):
+        if np.isin(y, [y.min(), y.max()]).all() and len(y) > 2:
+            notify(
+                f"target {quoted(name)} has two values, and unless they are 0 and 1 its "
+                f"predictions can fall outside them; {classifier} suits it better"
+            )
+
+
 def ruled_out(y: np.ndarray, name: str, most: int | None = None) -> np.ndarray:
     """Tells which values the likelihood of that name cannot give."""
     wrong = (y < 0) | (y > (most or np.inf)) | ((y % 1 != 0) & (name == "count"))
     return wrong & (name != "real")
 
 
-def _choose(target: Target, y: np.ndarray, dense: np.ndarray, name: str) -> Likelihood:
+def _choose(target: Target, y: np.ndarray, dense: np.ndarray, name: str) -> TargetLikelihood:
     wrong = ruled_out(y, name)
     if name == "real" or (name == "auto" and wrong.any()):
-        return Likelihood.real(target)
+        return TargetLikelihood.real(target)
     if wrong.any():
         raise InputError(
             f"target {quoted(target.name)} holds {y[wrong][0]:g}, which the likelihood {name!r} "
@@ -131,7 +154,7 @@ def _choose(target: Target, y: np.ndarray, dense: np.ndarray, name: str) -> Like
         knee, _ = _best_knee(y + 0.5, dense)
         centre, spread = centre_and_spread(_warp(y + 0.5, knee))
         most = 1 if name == "auto" and y.max() == 1 else None
-        return Likelihood("count", centre, spread, _LEAST_NOISE, knee, most=most)
+        return TargetLikelihood("count", centre, spread, _LEAST_NOISE, knee, most=most)
 
     zeros = np.count_nonzero(y == 0)
     shift = float(np.quantile(y[y > 0], 0.05)) / 2 if zeros else 0.0
@@ -140,11 +163,11 @@ def _choose(target: Target, y: np.ndarray, dense: np.ndarray, name: str) -> Like
     # A line or a wave that happens to stay above 0 gains nothing, and may well cross it later.
     is_bounded = zeros > 2 or (gain > _LEAST_GAIN + 2 / len(y) and not is_coarse)
     if name == "auto" and not is_bounded:
-        return Likelihood.real(target)
+        return TargetLikelihood.real(target)
     centre, spread = centre_and_spread(_warp(y + shift, knee))
     slope = math.exp(_log_slope(np.median(y[y > 0]) + shift, knee))
     least_noise = max(_LEAST_NOISE, target.least_noise * slope / spread * is_coarse)
-    return Likelihood("positive", centre, spread, least_noise, knee, shift)
+    return TargetLikelihood("positive", centre, spread, least_noise, knee, shift)
 
 
 def _best_knee(y: np.ndarray, dense: np.ndarray) -> tuple[float, float]:

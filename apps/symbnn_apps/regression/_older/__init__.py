@@ -1,0 +1,1 @@
+"""What only a regressor of an older saved format needs."""
