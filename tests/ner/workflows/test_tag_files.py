@@ -10,7 +10,7 @@ from symbnn_apps._files.files import reserved
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._output.writers import JsonLines
 from symbnn_apps.ner._settings import Listing, TagSettings
-from symbnn_apps.ner._sources.inputs import Inputs
+from symbnn_apps.ner._sources.inputs import InputFiles
 from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._workflows.tag_files import tag_files
 
@@ -103,7 +103,7 @@ def test_the_commands_own_output_is_not_tagged(write, saved, tmp_path):
 
 def test_output_that_a_pipe_appends_to_an_input_is_not_read(write):
     files = [str(write(TEXT, name)) for name in ("a.txt", "b.txt")]
-    inputs = Inputs(files, Reading("auto", None, "utf-8"))
+    inputs = InputFiles(files, Reading("auto", None, "utf-8"))
     with open(files[1], "a", encoding="utf-8", buffering=1) as tee:
         tee.writelines(
             tag_files(inputs, Runner.load(None, TagSettings(batch_size=1)), Listing(), JsonLines())

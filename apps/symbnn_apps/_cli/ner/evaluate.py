@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     settings = values(args, TagSettings)
     has_predictions = args.predictions is not None or args.predicted_column is not None
     # A minimum of 0 leaves nothing out, so predictions need no model for it.
-    least = args.min_confidence or None if has_predictions else args.min_confidence
+    least = (args.min_confidence or None) if has_predictions else args.min_confidence
     is_default = args.model is None and least is None and TagSettings(**settings) == TagSettings()
     tagger = None if is_default else Tagger(args.model, min_confidence=least, **settings)
     names = ("labels", "strict", "predictions", "predicted_column", "token_column", "tag_column")

@@ -65,11 +65,11 @@ def run(args: argparse.Namespace) -> int:
 def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review", int]:
     """Tags the inputs, and returns their review and how many of them failed."""
     from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._sources.inputs import Inputs
+    from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
     from symbnn_apps.ner._workflows.review.server import Review
 
-    inputs = Inputs(args.files, reading(args))
+    inputs = InputFiles(args.files, reading(args))
     # The labels so far, which are only added to, may lie in a folder among the texts.
     labels = identity(args.out)
     inputs.files = [own for own in inputs.files if own in args.files or identity(own) != labels]

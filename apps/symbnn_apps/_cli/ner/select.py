@@ -41,12 +41,12 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
     from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._output.writers import json_lines
-    from symbnn_apps.ner._sources.inputs import Inputs
+    from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.selection.doubt import doubts
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
     from symbnn_apps.ner._workflows.tag_files import write_out
 
-    inputs = Inputs(args.files, reading(args))
+    inputs = InputFiles(args.files, reading(args))
     read = [*inputs.files, *args.labelled, args.model, args.encoder]
     check_outputs([args.out], read, force=args.force)
     labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))

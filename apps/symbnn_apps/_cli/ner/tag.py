@@ -61,12 +61,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
     from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._sources.inputs import Inputs
+    from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.tag_files import tag_files, write_out
 
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
-    inputs = Inputs(args.files, reading(args, json_as_text=True))
+    inputs = InputFiles(args.files, reading(args, json_as_text=True))
     check_outputs([args.out], [*inputs.files, args.model, args.encoder], force=args.force)
     if args.jobs:
         os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.

@@ -1,4 +1,7 @@
-"""Sharing a stream of tasks between this process and others, with the results in order."""
+"""Sharing a stream of tasks between this process and others, with the results in order.
+
+joblib reads on however slowly the results are taken, so its memory has no bound.
+"""
 
 import collections
 import multiprocessing

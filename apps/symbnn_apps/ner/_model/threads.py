@@ -1,15 +1,14 @@
 """Sharing a batch of passages out among threads."""
 
 import bisect
-import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 from symbnn_apps.ner._text.passages import Passage
 
@@ -25,7 +24,8 @@ def in_threads(
     """Does the work on a part of the batch in each thread that it can keep busy, and joins it."""
     ends = [*itertools.accumulate(len(passage.tokens) for passage in batch)]
     threads = min(most, ends[-1] // _TOKENS_PER_THREAD)
-    with _one_blas_thread():
+    # BLAS's own threads gain little on these products, and stall when cores are shared.
+    with _blas().limit(limits=1):
         if threads < 2:
             return work(batch)
         cuts = [bisect.bisect_left(ends, part * ends[-1] / threads) for part in range(threads)]
@@ -42,18 +42,5 @@ def usable_threads() -> int:
 
 
 @functools.cache
-def _blas_libraries() -> list[LibController]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-@contextlib.contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """BLAS's own threads gain little on these products, and stall when cores are shared."""
-    before = [(own, count) for own in _blas_libraries() if (count := own.num_threads) != 1]
-    for library, _ in before:
-        library.set_num_threads(1)
-    try:
-        yield
-    finally:
-        for library, count in before:
-            library.set_num_threads(count)
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -29,7 +29,7 @@ class Failure(NamedTuple):
         return f"{'Left out' if self.is_record else 'Not read to its end'}: {self.message}"
 
 
-class Inputs:
+class InputFiles:
     """A command's inputs. Those that fail are reported, and listed in `failures`.
 
     Args:

@@ -8,10 +8,9 @@ import keras
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
+from symbnn_apps.ner._model.network.heads import head_in
 from symbnn_apps.ner._training.discriminant import Discriminant
-from symbnn_apps.ner._training.network.keras_network import (
-    export_weights,
-)
+from symbnn_apps.ner._training.network.keras_network import export_weights
 
 _Heads = list[dict[str, np.ndarray]]
 
@@ -35,7 +34,7 @@ class KeepBest(keras.callbacks.Callback):
         heads = [*map(export_weights, self.model.members)]
         if self._added:
             heads = [*map(Discriminant.added_to, itertools.cycle(self._added), heads)]
-        weights = {name: np.stack([head[name] for head in heads]) for name in heads[0]}
+        weights = {f"head{n}/{name}": w for n, head in enumerate(heads) for name, w in head.items()}
         if not all(np.isfinite(array).all() for array in weights.values()):
             raise InputError(f"training diverged in epoch {epoch + 1}, and no model was written")
         f1 = logs["val_f1"] = self._score(heads)
@@ -46,9 +45,5 @@ class KeepBest(keras.callbacks.Callback):
 
     def result(self) -> tuple[_Heads, int, float]:
         """Returns the best epoch's heads, number and F1."""
-        weights = dict(self.best)
-        f1, epoch = float(weights.pop("f1")), int(weights.pop("epoch"))
-        heads = [
-            dict(zip(weights, own, strict=True)) for own in zip(*weights.values(), strict=True)
-        ]
-        return heads, epoch, f1
+        heads = [head_in(self.best, f"head{n}/") for n in range(len(self.model.members))]
+        return heads, int(self.best["epoch"]), float(self.best["f1"])

@@ -53,7 +53,7 @@ def train(
             the model's. A type that a file never has counts as not labelled there.
         dev_file: Files that choose the epoch and calibrate confidence. With None, a tenth of the
             training files is held out.
-        out: TaggerModel file to write. `OUT.checkpoint` exists beside it during training.
+        out: Model file to write. `OUT.checkpoint` exists beside it during training.
         embeddings: A GloVe, word2vec or fastText text file, commonest words first. The default
             is the English vectors inside the model "fast".
         encoder: A BERT-like model to read in place of word vectors: a folder, or a name on Hugging

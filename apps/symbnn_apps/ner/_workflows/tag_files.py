@@ -10,11 +10,11 @@ from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.tagging import tag_passages
 from symbnn_apps.ner._output.writers import Writer
 from symbnn_apps.ner._settings import Listing
-from symbnn_apps.ner._sources.inputs import Inputs
+from symbnn_apps.ner._sources.inputs import InputFiles
 
 
 def tag_files(
-    inputs: Inputs,
+    inputs: InputFiles,
     runner: Runner,
     listing: Listing,
     writer: Writer,
@@ -34,7 +34,7 @@ def tag_files(
         yield from writer.finish()
 
 
-def write_out(pieces: Iterator[str], inputs: Inputs, path: str | None, *, force: bool) -> None:
+def write_out(pieces: Iterator[str], inputs: InputFiles, path: str | None, *, force: bool) -> None:
     """Writes to standard output, or else atomically to `path` unless every input failed."""
     if path is None:
         sys.stdout.writelines(pieces)

@@ -11,7 +11,7 @@ import numpy as np
 from symbnn_apps.ner._model.network.numpy_network import MeanPass, output_parts
 from symbnn_apps.ner._model.network.row_arithmetic import STEPS, Matrix, runs_of
 
-_NUMBERS_AT_ONCE = 1 << 16  # LogitDraws are made in blocks that fit in the processor's cache.
+_NUMBERS_AT_ONCE = 1 << 16  # Draws are made in blocks that fit in the processor's cache.
 
 
 class LogitDraws(NamedTuple):
