@@ -62,7 +62,9 @@ def add_logdir(parser: argparse.ArgumentParser) -> None:
 def add_training_options(parser: argparse.ArgumentParser) -> None:
     """Adds `--out`, `--force`, `--resume`, `--logdir`, `--strategy` and `--seed`."""
     parser.add_argument("--out", required=True, metavar="M", help="model file to write")
-    parser.add_argument("--force", action="store_true", help="replace M if it exists")
+    parser.add_argument(
+        "--force", action="store_true", help="replace M, and any plot, if they exist"
+    )
     parser.add_argument(
         "--resume", action="store_true", help="continue an interrupted run from M.checkpoint"
     )

@@ -67,6 +67,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         report_error(packages.missing(args.prog, str(error.name)))
         return 1
+    except MemoryError:
+        note("symbnn: error: out of memory; split the input, or use a machine with more")
+        return 1
     except KeyboardInterrupt:
         note("symbnn: interrupted")
         return _INTERRUPTED

@@ -9,6 +9,7 @@ import numpy as np
 
 from symbnn_apps._cli import table_commands, table_output, table_predictions
 from symbnn_apps._files.errors import note
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._tables.reading.cells import all_numbers
 from symbnn_apps._tables.reading.table import quoted
 from symbnn_apps._tables.reading.times import DURATION_UNITS
@@ -93,6 +94,7 @@ def _print_scores(models: dict[str, dict[str, Any]]) -> None:
 
 def toy(args: argparse.Namespace) -> None:
     """Draws the toy experiment's figure."""
+    check_outputs([args.out], [], force=args.force, folders=[args.logdir])
     table_commands.check_plot(args.out)
     start_tensorflow()
     from symbnn_apps._files.plots import save_figure
@@ -107,6 +109,7 @@ def toy(args: argparse.Namespace) -> None:
 
 def energy(args: argparse.Namespace) -> None:
     """Runs the Energy experiment."""
+    check_outputs([args.results], [args.table], force=True, folders=[args.logdir])
     values, results = all_numbers(table_commands.read(args)), KeptRuns(args.results)
     schemes = list(dict.fromkeys(args.scheme or ENERGY_SCHEMES))
     seeds = list(dict.fromkeys(args.seed or range(6)))
@@ -128,6 +131,8 @@ def energy(args: argparse.Namespace) -> None:
 
 def benchmark(args: argparse.Namespace) -> None:
     """Runs the standard benchmark."""
+    files = [f"{args.folder}/{name}.txt" for name in UCI_SHAPES]
+    check_outputs([args.results], files, force=True, folders=[args.logdir])
     tables = {name: load_table(args.folder, name) for name in args.table or UCI_SHAPES}
     results = KeptRuns(args.results)
     start_tensorflow()

@@ -55,6 +55,7 @@ def _toy(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", default="toy.png", metavar="FIGURE", help="figure to write (default: toy.png)"
     )
+    parser.add_argument("--force", action="store_true", help="replace FIGURE if it exists")
     parser.add_argument(
         "--seed",
         type=_SEED,

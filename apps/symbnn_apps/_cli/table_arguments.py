@@ -84,6 +84,7 @@ def add_evaluate(parser: argparse.ArgumentParser) -> None:
     """Adds the arguments of `evaluate`."""
     _add_model_and_table(parser)
     _add_plot(parser)
+    parser.add_argument("--force", action="store_true", help="replace FIGURE if it exists")
     add_json(parser)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from symbnn_apps._cli import table_output
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import reserved
-from symbnn_apps._files.guard import check_outputs
+from symbnn_apps._files.guard import check_outputs, check_training_outputs
 from symbnn_apps._tables.model.table_model import TableModel
 from symbnn_apps._tables.reading.limits import DECIMAL_MARKS
 from symbnn_apps._tables.reading.reader import read_table
@@ -48,8 +48,9 @@ def read_training_set(
     args: argparse.Namespace, targets: list[str], *, classes: bool = False
 ) -> tuple[EncodedRows, HoldOut, int]:
     """Returns the usable rows, those of them to hold out, and the number of the others."""
-    outputs = [args.out, args.plot]
-    check_outputs(outputs, [args.table], force=args.force, folders=[args.logdir])
+    check_training_outputs(
+        args.out, [args.table], force=args.force, logdir=args.logdir, plot=args.plot
+    )
     check_plot(args.plot)
     table = read(args)
     data = training_set(
@@ -115,7 +116,7 @@ def read_labelled_rows(
     args: argparse.Namespace, load: Callable[[str], Any]
 ) -> tuple[Any, EncodedRows]:
     """Returns the model, and the table's usable rows."""
-    check_outputs([args.plot], [args.table, args.model], force=True)
+    check_outputs([args.plot], [args.table, args.model], force=args.force)
     check_plot(args.plot)
     model = load(args.model)
     table = align(model.schema, read(args), note)

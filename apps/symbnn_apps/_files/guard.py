@@ -23,7 +23,7 @@ def check_outputs(
     Args:
         outputs: The files to write.
         inputs: All that is read: files, "-" for standard input, and folders that are read as one
-            thing, such as an encoder, to which nothing may be added.
+            thing, such as Parquet parts, to which nothing may be added.
         force: Whether an output may replace a file that is no input.
         folders: Those that are added to, such as one of logs.
         makes_folders: Whether the command makes the folders that its outputs lack.
@@ -66,6 +66,24 @@ def check_outputs(
         for parent in Path(os.path.realpath(path)).parents:
             if (other := written.get(str(parent))) and (other, False) in targets:
                 raise InputError(f"{other} is named as a file, and as a folder of {path}")
+
+
+def check_training_outputs(
+    out: PathLike,
+    inputs: Paths,
+    *,
+    force: bool,
+    logdir: PathLike | None,
+    plot: PathLike | None = None,
+) -> None:
+    """Checks all that training writes. An earlier run's checkpoint needs no `force`."""
+    from symbnn_apps._files.archive import saved_kind
+
+    checkpoint = f"{out}.checkpoint"
+    is_ours = os.path.isfile(checkpoint) and saved_kind(checkpoint) == "checkpoint"
+    check_outputs(
+        [out, plot, None if is_ours else checkpoint], inputs, force=force, folders=[logdir]
+    )
 
 
 def _check_folder(path: PathLike, folder: Path) -> None:

@@ -4,7 +4,13 @@ import argparse
 import json
 from typing import Any
 
-from symbnn_apps._cli.ner.options import add_gold_columns, add_labels, add_model, add_number
+from symbnn_apps._cli.ner.options import (
+    add_gold_columns,
+    add_labels,
+    add_model,
+    add_number,
+    model_files,
+)
 from symbnn_apps._files.files import reserved
 from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import TagSettings
@@ -32,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._workflows.promises.calibrate import calibrate
 
-    check_outputs([args.out], [args.labelled, args.model, args.encoder], force=args.force)
+    check_outputs([args.out], [args.labelled, *model_files(args)], force=args.force)
     columns = Columns(args.token_column, args.tag_column)
     options = {name: getattr(args, name) for name in ("precision", "labels", "encoding")}
     with reserved(args.out, force=args.force):

@@ -9,9 +9,11 @@ from symbnn_apps._cli.ner.options import (
     add_gold_columns,
     add_labels,
     add_model_options,
+    model_files,
     values,
 )
 from symbnn_apps._files.errors import printable
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import TagSettings
 from symbnn_core.text_table import aligned
 
@@ -28,6 +30,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", metavar="F", help="draw reliability, and precision by coverage (.png, .svg, .pdf)"
     )
+    parser.add_argument("--force", action="store_true", help="replace the plot if it exists")
     parser.add_argument(
         "--strict",
         action="store_true",
@@ -60,6 +63,7 @@ def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from symbnn_apps.ner import Tagger, evaluate
 
+    check_outputs([args.plot], [args.file, args.predictions, *model_files(args)], force=args.force)
     settings = values(args, TagSettings)
     has_predictions = args.predictions is not None or args.predicted_column is not None
     # A minimum of 0 leaves nothing out, so predictions need no model for it.
@@ -67,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     is_default = args.model is None and least is None and TagSettings(**settings) == TagSettings()
     tagger = None if is_default else Tagger(args.model, min_confidence=least, **settings)
     names = ("labels", "strict", "predictions", "predicted_column", "token_column", "tag_column")
-    options = {name: getattr(args, name) for name in (*names, "encoding", "plot")}
+    options = {name: getattr(args, name) for name in (*names, "encoding", "plot", "force")}
     scores = evaluate(args.file, tagger, progress=True, label_map=args.map, **options)
     print(json.dumps(scores) if args.json else "\n".join(_score_table(scores)))
 

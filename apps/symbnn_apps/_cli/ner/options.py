@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from symbnn_apps._cli.options import add_seed, number_between
+from symbnn_apps.ner._encoders.transformer.folder import encoder_files
 from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_COLUMNS, MAX_SAMPLES
 from symbnn_apps.ner._settings import BUNDLED_MODELS, DEFAULT_SAMPLES, TagSettings
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
@@ -95,6 +96,11 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoder", metavar="D", help="folder with the model's transformer, in place of a download"
     )
+
+
+def model_files(args: argparse.Namespace) -> list[str | None]:
+    """Returns the files that the choices of `add_model` name."""
+    return [args.model, *encoder_files(args.encoder)]
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from symbnn_apps._cli.ner.options import (
     add_input_format,
     add_model_options,
     add_number,
+    model_files,
     reading,
     values,
 )
@@ -46,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._workflows.review.server import listen, server_on
     from symbnn_apps.ner._workflows.review.worklist import finished_keys
 
+    check_outputs([args.out], model_files(args), force=True)
     with open_decisions(args.out) as decisions, listen(args.port) as listener:
         review, failures = _prepare(args, decisions)
         server = server_on(listener, review)
@@ -70,10 +72,10 @@ def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review"
     from symbnn_apps.ner._workflows.review.server import Review
 
     inputs = InputFiles(args.files, reading(args))
-    # The labels so far, which are only added to, may lie in a folder among the texts.
+    # The labels are only added to. They are reviewed if they are named, but not from a folder.
     labels = identity(args.out)
     inputs.files = [own for own in inputs.files if own in args.files or identity(own) != labels]
-    check_outputs([args.out], [*inputs.files, args.model, args.encoder], force=True)
+    check_outputs([], [*inputs.files, args.out], force=False)
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
     least = runner.model.threshold if args.min_confidence is None else args.min_confidence
     items = collect_items(unfiltered(runner, inputs.read(runner.settings.batch_size)), least)

@@ -8,6 +8,7 @@ from symbnn_apps._cli.ner.options import (
     add_model,
     add_number,
     add_output,
+    model_files,
     reading,
 )
 from symbnn_apps._cli.options import add_seed
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._workflows.tag_files import write_out
 
     inputs = InputFiles(args.files, reading(args))
-    read = [*inputs.files, *args.labelled, args.model, args.encoder]
+    read = [*inputs.files, *args.labelled, *model_files(args)]
     check_outputs([args.out], read, force=args.force)
     labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))
     shortlist = Shortlist(args.count, labelled)

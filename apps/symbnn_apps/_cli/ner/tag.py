@@ -12,6 +12,7 @@ from symbnn_apps._cli.ner.options import (
     add_model_options,
     add_number,
     add_output,
+    model_files,
     reading,
     values,
 )
@@ -67,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
     inputs = InputFiles(args.files, reading(args, json_as_text=True))
-    check_outputs([args.out], [*inputs.files, args.model, args.encoder], force=args.force)
+    check_outputs([args.out], [*inputs.files, *model_files(args)], force=args.force)
     if args.jobs:
         os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))

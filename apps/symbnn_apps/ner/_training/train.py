@@ -8,13 +8,14 @@ from typing import Any
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike, reserved
-from symbnn_apps._files.guard import check_outputs
+from symbnn_apps._files.guard import check_training_outputs
 from symbnn_apps._training.devices import is_chief
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._encoders.transformer.encoder import Transformer
+from symbnn_apps.ner._encoders.transformer.folder import encoder_files
 from symbnn_apps.ner._encoders.vector_files import load_embeddings
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
 from symbnn_apps.ner._model.runner import Runner
@@ -92,9 +93,8 @@ def train(
         )
     if init is not None and scheme != "none":
         raise InputError("--scheme cannot go with --init: a mask would overwrite trained weights")
-    check_outputs(
-        [out], [*train_files, *dev_files, embeddings, encoder], force=force, folders=[logdir]
-    )
+    inputs = [*train_files, *dev_files, embeddings, init, *encoder_files(encoder)]
+    check_training_outputs(out, inputs, force=force, logdir=logdir)
     if resume and not os.path.exists(f"{out}.checkpoint"):
         raise InputError(
             f"nothing to resume: there is no {out}.checkpoint; leave out --resume, and any text "

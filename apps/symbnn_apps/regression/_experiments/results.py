@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import PathLike, atomic_write, check_writable
+from symbnn_apps._files.files import PathLike, atomic_write
 from symbnn_apps._files.source import read_text
 
 Run = dict[str, Any]
@@ -25,8 +25,6 @@ class KeptRuns:
 
     def __init__(self, path: PathLike | None) -> None:
         self._path = path
-        if path is not None:
-            check_writable(path, force=True)
         self._read()
 
     def get(self, settings: Run, measure: Callable[..., Run], *args: Any) -> Run:

@@ -9,9 +9,8 @@ from huggingface_hub import errors
 from tqdm import tqdm
 
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps.ner._encoders.transformer.pretrained import WEIGHTS
+from symbnn_apps.ner._encoders.transformer.folder import SMALL_FILES, WEIGHTS
 
-_SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
 _PATIENCE = 20  # Seconds to wait for the hub's first answer.
 
 
@@ -48,7 +47,7 @@ def download(name: str, revision: str | None) -> Path:
 
 
 def _snapshot(name: str, revision: str | None, *, offline: bool) -> Path:
-    options: dict[str, Any] = {"allow_patterns": _SMALL_FILES, "tqdm_class": _NoBar}
+    options: dict[str, Any] = {"allow_patterns": SMALL_FILES, "tqdm_class": _NoBar}
     return Path(
         huggingface_hub.snapshot_download(
             name, revision=revision, local_files_only=offline, **options

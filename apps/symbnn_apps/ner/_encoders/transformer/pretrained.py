@@ -12,8 +12,7 @@ import tokenizers
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.source import read_text
-
-WEIGHTS = "model.safetensors"
+from symbnn_apps.ner._encoders.transformer.folder import WEIGHTS
 
 _PAST_PADDING = ("roberta", "xlm-roberta", "camembert", "mpnet")  # Their positions start there.
 _ARCHITECTURES = ("bert", "distilbert", "electra", *_PAST_PADDING)

@@ -8,6 +8,7 @@ import numpy as np
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._files.progress import progress_bar
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.schemes import (
@@ -44,6 +45,7 @@ def evaluate(
     plot: PathLike | None = None,
     progress: bool = False,
     label_map: Mapping[str, str] | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Scores entities against those of a labelled file.
 
@@ -65,6 +67,7 @@ def evaluate(
         progress: Whether to show progress on standard error, if that is a terminal.
         label_map: New names for types, in both gold and predictions, such as {"person": "PER"}.
             `labels` takes the new names.
+        force: Whether `plot` may replace a file.
 
     Returns:
         `sentences`, `tokens`, `rules`, `entities` (gold), `precision`, `recall`, `f1`, the last
@@ -81,6 +84,7 @@ def evaluate(
         from symbnn_apps._files.plots import check_figure_path
 
         check_figure_path(plot)
+        check_outputs([plot], [path, None if isinstance(tagger, Tagger) else tagger], force=force)
     columns = Columns(token_column, tag_column, predicted_column if predictions is None else None)
     sentences = read_corpus(path, columns, encoding)
     if predictions is not None:
