@@ -18,7 +18,7 @@ from _download import download, run
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import atomic_write
 from symbnn_apps._files.source import Source
-from symbnn_apps.ner._corpora.conll import Columns, read_sentences
+from symbnn_apps.ner._corpora.conll.reader import Columns, read_sentences
 from symbnn_apps.ner._corpora.schemes import to_spans
 
 URL = "https://data.deepai.org/conll2003.zip"

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symbnn_apps import InputError
-from symbnn_apps.ner._corpora.conll import Columns, looks_like_conll, read_sentences
+from symbnn_apps.ner._corpora.conll.reader import Columns, looks_like_conll, read_sentences
 from symbnn_apps.ner._corpora.corpus import read_corpus
 from symbnn_apps.ner._corpora.schemes import to_spans
 

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from symbnn_apps.ner._corpora.conll import Columns, read_sentences
+from symbnn_apps.ner._corpora.conll.reader import Columns, read_sentences
 from symbnn_apps.ner._corpora.schemes import well_formed_spans
 
 TEXT = "Maria Okonkwo flew to Berlin.\n"

@@ -6,8 +6,8 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
 from symbnn_apps._files.source import Source, opened
 from symbnn_apps.ner._corpora.alignment import aligned_sentences
-from symbnn_apps.ner._corpora.conll import read_conll
-from symbnn_apps.ner._corpora.conll_columns import Columns
+from symbnn_apps.ner._corpora.conll.columns import Columns
+from symbnn_apps.ner._corpora.conll.reader import read_conll
 from symbnn_apps.ner._corpora.json_records import Record, records_in
 from symbnn_apps.ner._corpora.labelled_texts import LabelledText, labelled_texts
 from symbnn_apps.ner._corpora.mends import Mend, Mends

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._corpora.conll_rows import DOCUMENT_MARKER
-from symbnn_apps.ner._corpora.conll_tags import TagColumn
+from symbnn_apps.ner._corpora.conll.rows import DOCUMENT_MARKER
+from symbnn_apps.ner._corpora.conll.tags import TagColumn
 from symbnn_apps.ner._corpora.json_records import Record
 from symbnn_apps.ner._corpora.mends import Mend, Mends
 from symbnn_apps.ner._corpora.schemes import to_spans, without

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from symbnn_apps._files.errors import printable
-from symbnn_apps.ner._corpora.conll_rows import DOCUMENT_MARKER
+from symbnn_apps.ner._corpora.conll.rows import DOCUMENT_MARKER
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
 from symbnn_apps.ner._model.results import Entity, Tagged
 from symbnn_apps.ner._sources.inputs import Failure

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.source import HEAD_BYTES, Source
-from symbnn_apps.ner._corpora.conll import Columns, looks_like_conll, read_sentences
+from symbnn_apps.ner._corpora.conll.reader import Columns, looks_like_conll, read_sentences
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
 from symbnn_apps.ner._sources import records
 from symbnn_apps.ner._sources.csv_header import find_header, first_cells

@@ -5,15 +5,15 @@ import statistics
 from collections.abc import Iterable, Iterator
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._corpora.conll_columns import ColumnReader, Columns, is_conllu
-from symbnn_apps.ner._corpora.conll_rows import (
+from symbnn_apps.ner._corpora.conll.columns import ColumnReader, Columns, is_conllu
+from symbnn_apps.ner._corpora.conll.rows import (
     Line,
     sample_rows,
     split_fields,
     starts_document,
     with_tabs,
 )
-from symbnn_apps.ner._corpora.conll_tags import TAG, holds_bare_types, mostly
+from symbnn_apps.ner._corpora.conll.tags import TAG, holds_bare_types, mostly
 from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._limits import MAX_SENTENCE_TOKENS
 from symbnn_apps.ner._text.lines import numbered_lines

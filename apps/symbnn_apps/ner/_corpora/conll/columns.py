@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps.ner._corpora.conll_rows import BOUNDARY, Line, sample_rows
-from symbnn_apps.ner._corpora.conll_tags import (
+from symbnn_apps.ner._corpora.conll.rows import BOUNDARY, Line, sample_rows
+from symbnn_apps.ner._corpora.conll.tags import (
     TAG,
     TagColumn,
     holds_bare_types,

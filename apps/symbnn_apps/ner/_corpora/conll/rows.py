@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from symbnn_apps._files.csv_rows import Dialect, dialects, split_rows
-from symbnn_apps.ner._corpora.conll_tags import TAG
+from symbnn_apps.ner._corpora.conll.tags import TAG
 
 DOCUMENT_MARKER = "-DOCSTART-"
 BOUNDARY = "-X-"  # As a token, it ends the sentence, as it does for conlleval.
