@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 import regex
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
@@ -46,6 +46,7 @@ def cut(text):
         ("See Elm.co.uk, elm.fr/a or a-1.elm.io.", "See Elm.co.uk , elm.fr/a or a-1.elm.io ."),
         ("He left Rome.then St.louis", "He left Rome . | then St. louis"),
         ("他在Elm工作 Obama는 さんJohnー", "他在 Elm 工作 Obama 는 さん John ー"),
+        ("Ukraine 🇺🇦🇵🇱, Maria 👩🏽‍💻left 1️⃣!", "Ukraine 🇺🇦 🇵🇱 , Maria 👩🏽‍💻 left 1️⃣ !"),
         ("Ada Quill\tBo Reed", "Ada Quill | Bo Reed"),
         ("Ada Quill\nBo Reed", "Ada Quill | Bo Reed"),
         ("They all went to Rome\n\nParis was empty", "They all went to Rome | Paris was empty"),
@@ -81,6 +82,18 @@ def check_partition(text, passages):
 @given(st.one_of(st.text(), st.text("aA1.,'’n t-\n\r\u0301\u200d\ufeff\u200b²京@/")))
 def test_tokens_slice_back_and_miss_no_word(text):
     check_partition(text, list(passages_from_text([text])))
+
+
+JOINING = "🇺🇦👩🏽💻🏴\U000e0067\u200d\u200c\ufe0f\u20e3\u0301\u0600ﾞ京क्षि\u1100\u1161가\u11a8ำ"
+
+
+@settings(max_examples=500)
+@given(st.text(JOINING + "aA1.,'s#-") | st.text(JOINING))
+def test_no_token_ends_inside_a_grapheme_cluster(text):
+    passages = list(passages_from_text([text]))
+    check_partition(text, passages)
+    boundaries = {cluster.end() for cluster in regex.finditer(r"\X", text)}
+    assert {end for passage in passages for end in passage.ends} <= boundaries
 
 
 @pytest.mark.parametrize(

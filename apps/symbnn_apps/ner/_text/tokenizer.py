@@ -16,6 +16,7 @@ from symbnn_apps.ner._text.passages import PASSAGE_TOKENS, Passage, group_up_to
 _WINDOW_CHARACTERS = 1 << 16
 _NARROWEST_WRAP = 40
 _WIDEST_WRAPPED_LINE = 160
+_LONGEST_CLUSTER = 64
 
 # A full stop after one of these belongs to it. After a title it never ends the sentence.
 _TITLES = (
@@ -96,6 +97,9 @@ _NOT_READ = regex.compile(
 _ADDRESS = regex.compile(
     rf"(?!\p{{Lu}}[^.@]*\.(?:com|net|org)$)(?:https?://|www\.|[^@]+@.|{_DOMAIN})", regex.VERSION1
 )
+# Every grapheme cluster (UAX #29) of several characters, such as a flag, holds one of these.
+_JOINER = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}\r\n]")
+_CLUSTERS = regex.compile(r"\X").findall
 _IS_UNSPACED = regex.compile(_UNSPACED).match
 _LINE_END = re.compile(r"\n|\r(?:\r?\n)?|\x85|\u2028")
 _IN_PROSE = regex.compile(r"\b\p{Ll}|^\P{Ll}{40}")  # A list of names has no lower-case word.
@@ -151,13 +155,15 @@ def _tokens(text: str, offset: int) -> tuple[list[str], list[int], list[int], di
     A token that is not among the gaps is a plain word after one space.
     """
     tokens: list[str] = []
-    gaps = {}
+    gaps, may_join = {}, not text.isascii() and _JOINER.search(text)
     for gap, token, words in _TOKEN.findall(text):
-        if token:
+        if may_join and not gap and tokens and _is_one_cluster(tokens[-1], token):
+            tokens[-1] += token
+        elif token:
             gaps[len(tokens)] = gap
             tokens.append(token)
-            if words:
-                tokens += words.split()
+        if words:
+            tokens += words.split()
     sizes, spaces = [*map(len, tokens)], [1] * len(tokens)
     for index, gap in gaps.items():
         spaces[index] = len(gap)
@@ -165,6 +171,13 @@ def _tokens(text: str, offset: int) -> tuple[list[str], list[int], list[int], di
             tokens[index] = _NOT_READ.sub("", tokens[index])
     ends = [*itertools.accumulate(map(operator.add, spaces, sizes), initial=offset)][1:]
     return tokens, [*map(operator.sub, ends, sizes)], ends, gaps
+
+
+def _is_one_cluster(token: str, following: str) -> bool:
+    """Tells whether a cut between two tokens would tear what is drawn as one character."""
+    if not following or not _JOINER.search(token[-1] + following[0]):
+        return False
+    return 1 < len(_CLUSTERS(token[-_LONGEST_CLUSTER:] + following[0])[-1]) <= _LONGEST_CLUSTER
 
 
 def _non_names(tokens: Sequence[str], gaps: dict[int, str], is_ascii: bool) -> list[int]:
