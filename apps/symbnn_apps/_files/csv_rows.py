@@ -15,7 +15,7 @@ SAMPLE_ROWS = 200
 
 _DECLARATION = re.compile(r"sep=([,;|\t])[ \t]*[\r\n]")  # Excel's.
 _BACKSLASHED = """has \\" in a cell, where CSV has ""; in Spark, write with escape='"'"""
-_TOO_LONG = f"is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+_TOO_LONG = f"is over the limit of {MAX_RECORD_CHARACTERS:,} characters; nothing after it is read"
 
 
 class Row(NamedTuple):
@@ -105,6 +105,8 @@ def split_rows(
 ) -> Iterator[Row]:
     """Yields every row, blank and bad ones too, so that their `written` add up to the text.
 
+    Only a row over the limit, which has a fault and is the last, breaks that rule.
+
     Args:
         lines: With their ends.
         separator: As in a `Dialect`.
@@ -142,8 +144,11 @@ def split_rows(
                 own.clear()
             return
         except csv.Error as error:
+            if "limit" in str(error):  # There is no telling where it ends.
+                yield Row([], "", line, _TOO_LONG)
+                return
             stray = _BACKSLASHED if '\\"' in own[-1] else "has a stray quotation mark"
-            fault = "" if is_bare(own[0]) else _TOO_LONG if "limit" in str(error) else stray
+            fault = "" if is_bare(own[0]) else stray
         cells = [cell.lstrip(" ") for cell in own[0].rstrip("\r\n").split(separator)]
         yield Row(cells, own[0], line, fault, is_bare=True)
         again.extendleft(reversed(own[1:]))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.source import MAX_RECORD_CHARACTERS
 
 _LOOK_AHEAD = 200
@@ -100,7 +101,7 @@ def json_values(chunks: Iterable[str]) -> Iterator[Value]:
     line, items, gap = 1, 0, ""
     in_array, may_open, was_broken = False, True, False
     while True:
-        gap += "".join(unread.run(_GAP))
+        gap += _gap(unread)
         ahead = unread.ahead()
         if ahead.startswith("]") if in_array else may_open and _ARRAY.match(ahead):
             in_array = not in_array
@@ -125,6 +126,17 @@ def json_values(chunks: Iterable[str]) -> Iterator[Value]:
         else:
             yield Value(gap, written, value, line, items * in_array)
             line, gap, was_broken = line + _line_ends(written), "", False
+
+
+def _gap(unread: _Unread) -> str:
+    pieces, size = [], 0
+    for piece in unread.run(_GAP):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_RECORD_CHARACTERS:
+            raise InputError(
+                f"JSON has white space over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+            )
+    return "".join(pieces)
 
 
 def _next_value(unread: _Unread, in_array: bool) -> tuple[Any, str]:
@@ -154,7 +166,7 @@ def _pass_over(unread: _Unread, indent: int) -> tuple[int, str]:
     while True:
         for _ in unread.run(_REST_OF_LINE):
             pass
-        gap, ahead = "".join(unread.run(_GAP)), unread.ahead()
+        gap, ahead = _gap(unread), unread.ahead()
         if not is_spread or not ahead or (_indent(gap) <= indent and ahead[0] in "{]"):
             return lines, gap
         lines += _line_ends(gap)

@@ -11,6 +11,7 @@ from symbnn_apps._files.files import PathLike
 from symbnn_apps._files.source import MAX_RECORD_CHARACTERS, Source
 
 _BATCH_BYTES = 1 << 25
+_ROW_BYTES = 4 * MAX_RECORD_CHARACTERS
 
 
 def require_pyarrow(name: PathLike) -> None:
@@ -58,25 +59,26 @@ def parquet_file(source: Source | str, *, int96: str = "us", metadata: Any = Non
 
 
 def parquet_batches(
-    file: Any,
-    name: str,
-    columns: Sequence[str] | None = None,
-    rows: int = 2_048,
-    limit: int = MAX_RECORD_CHARACTERS,
+    file: Any, name: str, columns: Sequence[str] | None = None, rows: int = 2_048
 ) -> Iterator[Any]:
     """Yields the batches of a `parquet_file`, each of at most `rows` and of fewer if they are long.
 
-    Rows whose sizes show that one is over `limit` are refused before they are unpacked.
+    A row with more bytes than any text within the limit ends the reading, before it is copied.
     """
-    leaves = [
-        index
-        for index, path in enumerate(file.reader.column_paths)
-        if columns is None or path[0] in columns
-    ]
+    too_long = InputError(
+        f"{name}: has a row of over {MAX_RECORD_CHARACTERS:,} characters, the limit"
+    )
+    paths = enumerate(file.reader.column_paths)
+    leaves = [index for index, path in paths if columns is None or path[0] in columns]
     for number in range(file.num_row_groups):
         group = file.metadata.row_group(number)
         size = sum(group.column(index).total_uncompressed_size for index in leaves)
-        if size > 4 * limit * group.num_rows > 0:  # A character has up to 4 bytes.
-            raise InputError(f"{name}: has a row of over {limit:,} characters, the limit")
+        if size > _ROW_BYTES * group.num_rows > 0:
+            raise too_long
         fitting = max(1, min(rows, _BATCH_BYTES * group.num_rows // max(1, size)))
-        yield from file.iter_batches(fitting, [number], columns, use_threads=False)
+        for batch in file.iter_batches(fitting, [number], columns, use_threads=False):
+            if batch.nbytes > _ROW_BYTES and any(
+                batch.slice(row, 1).nbytes > _ROW_BYTES for row in range(len(batch))
+            ):
+                raise too_long
+            yield batch

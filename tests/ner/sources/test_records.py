@@ -237,3 +237,19 @@ def test_a_parquet_date_that_python_cannot_hold_is_reported():
 def test_a_backslash_before_a_quotation_mark_is_named_as_the_cause(write, refusal):
     path = write('id,text\n1,"Ask \\"Paul Renwick\\", then"\n', "a.csv")
     assert 'line 2 has \\" in a cell' in refusal("tag", path)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.parquet", "a.csv"])
+def test_a_record_over_the_limit_is_refused(name, monkeypatch):
+    for module in ("_files.json_values", "_files.csv_rows", "ner._sources.records"):
+        monkeypatch.setattr(f"symbnn_apps.{module}.MAX_RECORD_CHARACTERS", 1_000)
+    rows = [{"id": "a", "text": "word\n" * 201}, {"id": "b", "text": "x"}]
+    content = {
+        "a.jsonl": "\n".join(map(json.dumps, rows)),
+        "a.json": json.dumps(rows, indent=1),
+        "a.parquet": parquet(rows),
+        "a.csv": table(row.values() for row in rows),
+    }
+    found, faults = read(content[name], name)
+    assert found == [("b", "x")] * (name != "a.csv")  # There, its end cannot be found.
+    assert "is over the limit of" in faults[0]

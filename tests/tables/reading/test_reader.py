@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import datetime
+import gzip
 import io
 
 import numpy as np
@@ -138,8 +139,11 @@ def test_row_limit(write, monkeypatch):
         read_table(write(CLEAN))
 
 
-def test_other_encodings(write):
-    assert read_table(write("ü\ty\n1\t2\n".encode("utf-16")), encoding="utf-16").names == ["ü", "y"]
+@pytest.mark.parametrize("codec", ["cp1252", "utf-16", "utf-8-sig"])
+def test_other_encodings_and_gzip(write, codec):
+    data = "ü\ty\n1\t2\n".encode(codec)
+    for path in (write(data), write(gzip.compress(data), "t.csv.gz")):
+        assert read_table(path, encoding="cp1252").names == ["ü", "y"]
 
 
 def test_a_long_file_keeps_its_order(write):

@@ -212,6 +212,8 @@ def test_bad_parquet_names_its_cause(write, tmp_path, monkeypatch):
     assert "damaged" in cause(write(whole[:6] + bytes(40) + whole[46:], "t.parquet"))
     assert "cannot be read as Parquet" in cause(write("x,y\n1,2\n", "t.parquet"))
     assert "no rows" in cause(write(pd.DataFrame({"y": []}).to_parquet(), "t.parquet"))
+    long = pd.DataFrame({"x": ["a" * 1_000_001, "b"], "y": [1, 2]}).to_parquet()
+    assert "'x' has a cell of over 1,000,000" in cause(write(long, "t.parquet"))
     (tmp_path / "parts").mkdir()
     assert "no Parquet file" in cause(tmp_path / "parts")
     write(whole, "parts/a.parquet")

@@ -18,9 +18,10 @@ from symbnn_apps._files.parquet import (
     require_pyarrow,
 )
 from symbnn_apps._tables.reading.frames import arrow_series, index_columns, series_cells
+from symbnn_apps._tables.reading.records import MAX_LINE_CHARACTERS
 from symbnn_apps._tables.reading.spellings import tidy
 from symbnn_apps._tables.reading.spool import BLOCK_ROWS, in_blocks
-from symbnn_apps._tables.reading.table import Table, check_names, check_rows
+from symbnn_apps._tables.reading.table import Table, check_names, check_rows, quoted
 
 _NAME = re.compile(r"\.(parquet|parq|pq)(\.(snappy|gz|gzip|zst|zstd))?$", re.I)
 
@@ -130,7 +131,21 @@ class _Part:
             for batch in parquet_batches(file, self._path, [name], BLOCK_ROWS):
                 own = batch.column(name)
                 own.validate(full=True)  # Reading does not check that text is UTF-8.
+                if own.nbytes > MAX_LINE_CHARACTERS and _longest(own) > MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{self._path}: column {quoted(name)} has a cell of over "
+                        f"{MAX_LINE_CHARACTERS:,} characters, the limit"
+                    )
                 yield own if own.type == field.type else own.cast(field.type)
+
+
+def _longest(cells: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    cells = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
+    is_text = cells.type in (pa.string(), pa.large_string())
+    return pc.max(pc.utf8_length(cells)).as_py() or 0 if is_text else 0
 
 
 def _part_files(folder: Path) -> dict[str, dict[str, Any]]:

@@ -25,7 +25,7 @@ from symbnn_apps._tables.reading.spellings import (
 from symbnn_apps._tables.reading.spool import Spool
 from symbnn_apps._tables.reading.table import Table, check_names, check_rows
 
-NOT_READ = (".xls", ".ods", ".numbers", ".gz", ".zip", ".arrow", ".feather", ".orc", ".avro")
+NOT_READ = (".xls", ".ods", ".numbers", ".zip", ".arrow", ".feather", ".orc", ".avro")
 _ROWS_IN_PIECE = 320  # Few enough to stay in the cache, and to spare the garbage collector.
 
 
@@ -53,7 +53,7 @@ def read_table(
     Raises:
         InputError: The file holds no table, or its rows differ in length.
     """
-    source, suffix = str(path), Path(path).suffix.lower()
+    source, suffix = str(path), Path(str(path).lower().removesuffix(".gz")).suffix
     if suffix in NOT_READ and not parquet.is_parquet(path):
         raise InputError(
             f"{source}: {suffix} files are not read; save the table as CSV, xlsx or Parquet"

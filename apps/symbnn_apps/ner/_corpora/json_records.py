@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from symbnn_apps._files.csv_rows import dialects, split_rows
@@ -37,7 +37,7 @@ def records_in(source: Source) -> list[Record] | None:
     """Returns the records of an input, or None if its opening shows that it is not made of any."""
     name = source.name
     if is_json(source.opening):
-        records = list(json_records("".join(source.chunks()), name))
+        records = list(json_records(source.chunks(), name))
     elif _EXPORT_HEADER.match(source.opening):
         records = list(_csv_records(source))
     else:
@@ -47,9 +47,9 @@ def records_in(source: Source) -> list[Record] | None:
     return records
 
 
-def json_records(text: str, name: str) -> Iterator[Record]:
+def json_records(chunks: Iterable[str], name: str) -> Iterator[Record]:
     """Yields objects that follow each other, on one line each or on several, or in an array."""
-    for own in json_values([text]):
+    for own in json_values(chunks):
         if own.fault:
             raise InputError(f"{name}: {own.fault}")
         if not own.written:

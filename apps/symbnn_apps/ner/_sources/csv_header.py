@@ -51,7 +51,7 @@ def rows_below(header: Header, source: Source) -> Iterator[Row]:
     for row in itertools.islice(split_rows(lines, header.separator, width, header.line), 1, None):
         if is_undecoded(row.written):
             yield row._replace(fault=source.not_text)
-        elif any(map(str.strip, row.cells)):
+        elif row.fault or any(map(str.strip, row.cells)):
             fits = len(row.cells) >= width and not any(map(str.strip, row.cells[width:]))
             fault = row.fault or f"has {len(row.cells)} cells, not {width}"
             yield row if fits else row._replace(fault=fault)

@@ -37,6 +37,8 @@ _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD})*")
 class Part(Message):
     """A message or a part of one. Only a whole, unencoded message is parsed as one inside it."""
 
+    is_marked = False  # Whether its file has a byte order mark, which outranks a `charset`.
+
     def get_content_type(self) -> str:
         kind = "".join(super().get_content_type().split())
         is_whole = kind in ("message/rfc822", "message/global", "message/news")
@@ -77,6 +79,7 @@ class Letter(NamedTuple):
     data: bytes
     number: int
     where: str
+    is_marked: bool
 
     def parsed(self) -> Message:
         """Returns the message, or raises an `InputError`."""
@@ -85,6 +88,8 @@ class Letter(NamedTuple):
         try:
             message = email.message_from_bytes(self.data, policy=AsWritten())
             if _depth(message) <= _DEEPEST:
+                for part in message.walk():
+                    cast(Part, part).is_marked = self.is_marked
                 return message
         except RecursionError:
             pass
@@ -110,15 +115,15 @@ def letters(source: Source) -> Iterator[Letter]:
         may_part = is_mailbox and _SEPARATOR.match(line) if own else line.startswith(b"From ")
         if may_part and _HEADER.match(following):
             if own:
-                yield Letter(lead, b"".join(own), number, where)
+                yield Letter(lead, b"".join(own), number, where, bool(source.mark))
                 lead, own, size, number = b"", [], 0, number + 1
             lead, where, is_mailbox = lead + line, f"{source.name}: the message at line {at}", True
-        elif not own and not line.strip():
+        elif not own and not line.strip() and at < 100:
             lead += line
         elif size <= MAX_RECORD_CHARACTERS:
             own.append(line)
             size += len(line)
-    yield Letter(lead, b"".join(own), number, where)
+    yield Letter(lead, b"".join(own), number, where, bool(source.mark))
 
 
 def header_text(value: str, encoding: str) -> str:
@@ -187,8 +192,10 @@ def part_bytes(part: Message) -> bytes:
 def part_text(part: Message, encoding: str) -> str:
     """Returns `part_bytes` as text, whatever type the part claims, or raises an `InputError`."""
     data = part_bytes(part)
-    own = page_charset(data) if is_page(part) else None
-    text = _decoded(data, charset_of(part, own or encoding), "a part")
+    charset = charset_of(part, (is_page(part) and page_charset(data)) or encoding)
+    if cast(Part, part).is_marked and transfer_encoding(part) in _UNENCODED and not data.isascii():
+        charset = "utf-8"
+    text = _decoded(data, charset, "a part")
     if "\0" in text.rstrip("\0")[:20] or text.lstrip().startswith("%PDF-"):
         raise InputError("has a part that is binary, or in UTF-16 without saying so")
     return text

@@ -10,7 +10,7 @@ from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.source import Source
 from symbnn_apps.ner._sources import mail
 from symbnn_apps.ner._sources.html_pages import nodes_of, readable_text
-from symbnn_apps.ner._sources.mapped_text import MappedDocument, MappedText
+from symbnn_apps.ner._sources.mapped_text import MappedDocument, passages_over
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
@@ -34,13 +34,16 @@ def mail_documents(source: Source, fail: Callable[[InputError], None]) -> Iterat
         times: collections.Counter[str] = collections.Counter()
         for name, piece in _pieces(message):
             times[name] += 1
-            keys = {"id": id, "part": name if times[name] == 1 else f"{name} {times[name]}"}
+            keys: dict[str, object] = {
+                "id": id,
+                "part": name if times[name] == 1 else f"{name} {times[name]}",
+            }
             try:
                 if isinstance(piece, str):
                     if (text := mail.header_text(piece, encoding)).strip():
                         yield Document(source.path, passages_from_text([text]), keys)
                 elif (text := _text(piece, encoding, letter.where)).strip():
-                    yield MappedDocument(source.path, text, _readable(piece, text), keys)
+                    yield _document(source.path, piece, text, keys)
             except InputError as error:
                 fail(InputError(f"{letter.where}: {error}"))
 
@@ -58,12 +61,10 @@ def _text(part: Message, encoding: str, where: str) -> str:
     return ""
 
 
-def _readable(part: Message, text: str) -> MappedText:
-    return (
-        readable_text(text, nodes_of(text))
-        if mail.is_page(part)
-        else mail.unquoted_part(part, text)
-    )
+def _document(path: str, part: Message, text: str, keys: dict[str, object]) -> Document:
+    if mail.is_page(part):
+        return MappedDocument(path, text, readable_text(text, nodes_of(text)), keys)
+    return Document(path, passages_over(text, mail.unquoted_part(part, text)), keys)
 
 
 def _pieces(part: Message, is_message: bool = True) -> Iterator[tuple[str, str | Message]]:
@@ -87,7 +88,7 @@ def _worth(alternative: Message) -> int:
     for part in alternative.walk():
         if weight := {"text/plain": 2, "text/html": 1}.get(part.get_content_type()):
             with contextlib.suppress(InputError):
-                words += weight * len(
-                    _readable(part, mail.part_bytes(part).decode("latin-1")).text.split()
-                )
+                text = mail.part_bytes(part).decode("latin-1")
+                text = readable_text(text, nodes_of(text)).text if mail.is_page(part) else text
+                words += weight * len(text.split())
     return words

@@ -1,6 +1,7 @@
 """Text that was decoded from a source, with the way back to the source's offsets."""
 
 import bisect
+import itertools
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -53,6 +54,20 @@ class MappedText:
             if first < last:
                 found.append((first, last))
         return found
+
+
+def passages_over(source: str, mapped: MappedText) -> Iterator[Passage]:
+    """Yields the passages of a `mapped` text with the characters and offsets of its source."""
+    if mapped.text == source:
+        yield from passages_from_text([source])
+        return
+    begin = 0
+    for own, following in itertools.pairwise([*passages_from_text([mapped.text]), None]):
+        placed = [mapped.stretches(*token) for token in zip(own.starts, own.ends, strict=True)]
+        starts, ends = [parts[0][0] for parts in placed], [parts[-1][1] for parts in placed]
+        end = len(source) if following is None else max([begin, *ends])
+        yield own._replace(text=source[begin:end], offset=begin, starts=starts, ends=ends)
+        begin = end
 
 
 class MappedDocument(Document):

@@ -102,6 +102,7 @@ _JOINER = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}\r\
 _CLUSTERS = regex.compile(r"\X").findall
 _IS_UNSPACED = regex.compile(_UNSPACED).match
 _LINE_END = re.compile(r"\n|\r(?:\r?\n)?|\x85|\u2028")
+_QUOTED_LINES = re.compile(r"(?m)^(>(?: ?>){0,30}+)(?! ?>).*+(?:\n\1(?! ?>).*+)++")
 _IN_PROSE = regex.compile(r"\b\p{Ll}|^\P{Ll}{40}")  # A list of names has no lower-case word.
 _FULL_STOP = regex.compile(r"[.!?…]")
 _STOPS = frozenset([".", "!", "?", "...", "…", "。", "！", "？"])
@@ -127,8 +128,9 @@ def passages_from_text(chunks: Iterable[str]) -> Iterator[Passage]:
 
 def _cut_window(text: str, offset: int, is_last: bool) -> list[Passage]:
     """Returns the passages of a window, leaving what may run on for the next window."""
-    tokens, starts, ends, gaps = _tokens(text, offset)
-    lengths = _sentence_lengths(text, tokens, gaps, starts, offset)
+    read = _QUOTED_LINES.sub(_as_one_quotation, text) if "\n>" in text else text
+    tokens, starts, ends, gaps = _tokens(read, offset)
+    lengths = _sentence_lengths(read, tokens, gaps, starts, offset)
     non_names = _non_names(tokens, gaps, text.isascii())
     groups = list(group_up_to(((n, n) for n in lengths), PASSAGE_TOKENS)) or [[]]
     if not is_last and len(groups) > 1:
@@ -147,6 +149,11 @@ def _cut_window(text: str, offset: int, is_last: bool) -> list[Passage]:
         passages.append(Passage(text[begin:end], offset + begin, *own, sizes, barred))
         first, begin = last, end
     return passages
+
+
+def _as_one_quotation(lines: re.Match[str]) -> str:
+    """Blanks the `>` marks of a reply's lines after the first, which could part a wrapped name."""
+    return lines[0].replace("\n" + lines[1], "\n" + " " * len(lines[1]))
 
 
 def _tokens(text: str, offset: int) -> tuple[list[str], list[int], list[int], dict[int, str]]:

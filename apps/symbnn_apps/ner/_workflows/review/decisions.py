@@ -137,7 +137,7 @@ class _RecordFile:
         return None
 
     def _read(self) -> Iterator[_Entry]:
-        for record in json_records(read_text(self._path), str(self._path)):
+        for record in json_records([read_text(self._path)], str(self._path)):
             text, spans = record.fields.get("text"), record.fields.get("spans")
             try:
                 if record.unit != "line" or not isinstance(text, str):
