@@ -92,6 +92,11 @@ def test_only_the_loader_beside_it_imports_what_older_formats_need():
         assert [module.rpartition(".")[0] for module in modules] == [folder], modules
 
 
+def test_no_folder_has_more_than_15_files():
+    counts = collections.Counter(module.rpartition(".")[0] for module in SOURCES)
+    assert {folder: count for folder, count in counts.items() if count > 15} == {}
+
+
 def test_every_folder_says_what_it_is():
     folders = {module.rpartition(".")[0] for module in SOURCES}
     assert [name for name in folders if not ast.get_docstring(TREES[f"{name}.__init__"])] == []

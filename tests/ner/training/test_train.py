@@ -125,5 +125,5 @@ def test_a_model_that_another_command_is_training_is_refused(kitchen, tmp_path):
 
 
 def test_a_resume_with_no_checkpoint_is_refused_before_any_encoding(kitchen, refusal, tmp_path):
-    options = ["--encoder", tmp_path, "--out", tmp_path / "model", "--resume"]
+    options = ["--encoder", kitchen, "--out", tmp_path / "model", "--resume"]
     assert "leave out --resume" in refusal("train", kitchen / "train", *options)

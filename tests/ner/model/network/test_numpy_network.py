@@ -39,7 +39,7 @@ def both(news):
         [*passages_from_text([text]), *passages_from_text([text.lower()])]
     )
     dense = bayesian_dense("none", 0, lambda _: 1.0, num_data=1)
-    encoding = mean.members[0].encoding
+    encoding = model.encoder.encode(mean.batch)
     network = build_network(Tables(encoding), mean.logits.shape[1], WORD_BY_WORD, dense, 0)
     (head,) = model.heads
     values = [head[name] for name in ("hashed", "embedding_kernel", "embedding_bias")]
