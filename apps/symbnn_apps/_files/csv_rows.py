@@ -92,12 +92,21 @@ def _dialect(opening: str, separator: str) -> Dialect:
     lines: collections.Counter[int] = collections.Counter()
     total = 0
     for row in rows:
-        own = 2 * sum(bool(line.strip()) for line in re.split("[\r\n]", row.written))
+        own = sum(bool(line.strip()) for line in re.split("[\r\n]", row.written))
+        # A stray quotation mark is no sign of another separator, though what it encloses is.
+        cells = (
+            next(_reader([row.written], separator, strict=False), []) if row.fault else row.cells
+        )
         total += own
-        if len(row.cells) > 1:
-            lines[len(row.cells)] += own // 2 if row.fault else own
-    count, width = max(((count, width) for width, count in lines.items()), default=(0, 1))
+        lines[len(cells)] += own * (len(cells) > 1)
+    count, width = max(((count, width) for width, count in lines.items() if count), default=(0, 1))
     return Dialect(separator, rows, width, count / (total or 1))
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def split_rows(
@@ -126,16 +135,14 @@ def split_rows(
             own.append(text)
             if size > MAX_RECORD_CHARACTERS:
                 raise csv.Error("over the limit")
-            yield text.replace("\t", " ").strip() if separator == " " else text
+            yield text
 
     def is_bare(text: str) -> bool:
         return separator == "\t" and text.count("\t") == width - 1
 
     while True:
         try:
-            for cells in csv.reader(
-                noted(), delimiter=separator, skipinitialspace=True, strict=True
-            ):
+            for cells in _reader(noted(), separator, strict=True):
                 # In TSV with no quoting, two stray marks would join the rows between them.
                 if len(own) > 1 and width > 1 and all(map(is_bare, own)):
                     raise csv.Error
@@ -147,10 +154,9 @@ def split_rows(
             if "limit" in str(error):  # There is no telling where it ends.
                 yield Row([], "", line, _TOO_LONG)
                 return
-            stray = _BACKSLASHED if '\\"' in own[-1] else "has a stray quotation mark"
-            fault = "" if is_bare(own[0]) else stray
+        stray = _BACKSLASHED if '\\"' in own[-1] else "has a stray quotation mark"
         cells = [cell.lstrip(" ") for cell in own[0].rstrip("\r\n").split(separator)]
-        yield Row(cells, own[0], line, fault, is_bare=True)
+        yield Row(cells, own[0], line, "" if is_bare(own[0]) else stray, is_bare=True)
         again.extendleft(reversed(own[1:]))
         line += 1
         own.clear()
