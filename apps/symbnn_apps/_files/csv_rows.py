@@ -15,7 +15,6 @@ SAMPLE_ROWS = 200
 
 _DECLARATION = re.compile(r"sep=([,;|\t])[ \t]*[\r\n]")  # Excel's.
 _BACKSLASHED = """has \\" in a cell, where CSV has ""; in Spark, write with escape='"'"""
-_TOO_LONG = f"is over the limit of {MAX_RECORD_CHARACTERS:,} characters; nothing after it is read"
 
 
 class Row(NamedTuple):
@@ -110,7 +109,11 @@ def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[l
 
 
 def split_rows(
-    lines: Iterable[str], separator: str, width: int = 0, line: int = 1
+    lines: Iterable[str],
+    separator: str,
+    width: int = 0,
+    line: int = 1,
+    limit: int = MAX_RECORD_CHARACTERS,
 ) -> Iterator[Row]:
     """Yields every row, blank and bad ones too, so that their `written` add up to the text.
 
@@ -121,6 +124,7 @@ def split_rows(
         separator: As in a `Dialect`.
         width: The usual number of cells. A line of TSV with so many may hold stray quotation marks.
         line: The first line's number.
+        limit: The most characters in a row.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     lines = iter(lines)
@@ -133,7 +137,7 @@ def split_rows(
         while text := again.popleft() if again else next(lines, ""):
             size = size + len(text) if own else len(text)
             own.append(text)
-            if size > MAX_RECORD_CHARACTERS:
+            if size > limit:
                 raise csv.Error("over the limit")
             yield text
 
@@ -152,7 +156,8 @@ def split_rows(
             return
         except csv.Error as error:
             if "limit" in str(error):  # There is no telling where it ends.
-                yield Row([], "", line, _TOO_LONG)
+                fault = f"is over the limit of {limit:,} characters; nothing after it is read"
+                yield Row([], "", line, fault)
                 return
         stray = _BACKSLASHED if '\\"' in own[-1] else "has a stray quotation mark"
         cells = [cell.lstrip(" ") for cell in own[0].rstrip("\r\n").split(separator)]

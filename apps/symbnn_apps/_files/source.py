@@ -17,6 +17,7 @@ from typing import BinaryIO
 from symbnn_apps._files.decoding import decode_as_browser, mark_and_codec, page_charset
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.lines import split_lines
 
 STANDARD_INPUT = "-"
 MAX_RECORD_CHARACTERS = 50_000_000  # In one record, line, page or message.
@@ -167,19 +168,7 @@ class Source:
 
     def lines(self, limit: int = MAX_RECORD_CHARACTERS, *, lenient: bool = False) -> Iterator[str]:
         """Yields the text of `chunks` as lines with their ends, and stops at one over `limit`."""
-        held: list[str] = []  # The pieces of a line that goes on.
-        last, size = "", 0  # Even a CR may go on, with a line feed.
-        for chunk in self.chunks(lenient=lenient):
-            *whole, rest = io.StringIO(last + chunk, newline="").readlines()
-            if whole:
-                whole[0], held, size = "".join([*held, whole[0]]), [], 0
-            held.append(rest[:-1])
-            last, size = rest[-1], size + len(rest) - 1
-            if max(size, max(map(len, whole), default=0)) > limit:
-                raise InputError(f"{self.name}: has a line of over {limit:,} characters, the limit")
-            yield from whole
-        if last:
-            yield "".join([*held, last])
+        return split_lines(self.chunks(lenient=lenient), self.name, limit)
 
     def text(self, limit: int = MAX_RECORD_CHARACTERS) -> str:
         """Returns the whole text, unless it has over `limit` characters."""

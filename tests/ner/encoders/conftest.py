@@ -1,11 +1,7 @@
 import json
-import sys
 
 import numpy as np
 import pytest
-
-# The encoders extra needs Python 3.11.
-collect_ignore = ["test_transformer.py"] * (sys.version_info < (3, 11))
 
 WIDTH, HEADS, DEPTH, POSITIONS = 32, 4, 3, 24
 

@@ -1,4 +1,5 @@
 import csv
+import functools
 import gzip
 import io
 import json
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from symbnn_apps._files.csv_rows import split_rows
 from symbnn_apps._files.json_values import json_values
 from symbnn_apps._files.source import Source
 from symbnn_apps.ner._sources.documents import read_documents
@@ -241,8 +243,10 @@ def test_a_backslash_before_a_quotation_mark_is_named_as_the_cause(write, refusa
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.parquet", "a.csv"])
 def test_a_record_over_the_limit_is_refused(name, monkeypatch):
-    for module in ("_files.json_values", "_files.csv_rows", "ner._sources.records"):
+    for module in ("_files.json_values", "ner._sources.records"):
         monkeypatch.setattr(f"symbnn_apps.{module}.MAX_RECORD_CHARACTERS", 1_000)
+    limited = functools.partial(split_rows, limit=1_000)
+    monkeypatch.setattr("symbnn_apps.ner._sources.csv_header.split_rows", limited)
     rows = [{"id": "a", "text": "word\n" * 201}, {"id": "b", "text": "x"}]
     content = {
         "a.jsonl": "\n".join(map(json.dumps, rows)),

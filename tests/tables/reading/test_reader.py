@@ -125,7 +125,7 @@ def test_semicolons_bom_and_a_missing_value(inputs):
         ("a,b,a\n1,2,3\n", "2 columns called 'a'"),
         (b"PK\x03\x04 cut short", "not an xlsx workbook"),
         pytest.param("1," * 2000 + "1\n", "2,001 columns; the limit is 2,000", id="wide"),
-        pytest.param("1," * 600_000, "line of over 1,000,000 characters", id="long"),
+        pytest.param("1," * 600_000, "line 1 is over the limit of 1,000,000 characters", id="long"),
     ],
 )
 def test_refusals_name_their_cause(write, content, cause):

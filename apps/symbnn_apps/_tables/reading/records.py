@@ -35,7 +35,8 @@ def text_records(source: Source, separator: str | None) -> tuple[str, Iterator[R
     dialect = _likeliest(dialects(source.opening, separator or SEPARATORS + " "))
 
     def records() -> Iterator[Record]:
-        for row in split_rows(source.lines(MAX_LINE_CHARACTERS), dialect.separator, dialect.width):
+        lines = source.lines(MAX_LINE_CHARACTERS)
+        for row in split_rows(lines, dialect.separator, dialect.width, limit=MAX_LINE_CHARACTERS):
             cells, written, line, fault, is_bare = row
             if fault:
                 raise InputError(f"{source.name}, line {line}: {fault}")

@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._files.lines import numbered_lines
 from symbnn_apps._files.progress import progress_bar
 from symbnn_apps._files.source import opened
 from symbnn_apps.ner._encoders.vector_table import VectorTable
 from symbnn_apps.ner._encoders.word_vectors import COMMONNESS_STEPS
-from symbnn_apps.ner._limits import MAX_VECTOR_WIDTH
-from symbnn_apps.ner._text.lines import numbered_lines
+from symbnn_apps.ner._limits import MAX_LINE_CHARACTERS, MAX_VECTOR_WIDTH
 
 _WORDS_READ = 600_000
 _WORDS_KEPT = 280_000
@@ -59,7 +59,7 @@ def _read_entries(path: PathLike, encoding: str) -> Iterator[tuple[str, np.ndarr
         if "\0" in source.opening:
             raise InputError(f"{path}: is binary, or needs another --encoding; use the text format")
         # word2vec cuts long words short, even inside a character.
-        lines = numbered_lines(source.chunks(lenient=True), str(path))
+        lines = numbered_lines(source.chunks(lenient=True), str(path), MAX_LINE_CHARACTERS)
         split = ((n, [*filter(None, line.replace("\t", " ").split(" "))]) for n, line in lines)
         rows = (row for row in split if row[1])
         head = list(itertools.islice(rows, _LINES_TO_FIND_WIDTH))

@@ -55,7 +55,8 @@ def format_of(source: Source, reading: Reading) -> str:
     if named and named != "text":
         return named
     seeming = _seeming_format(source, reading)
-    if seeming != "text" and named and not reading.text_field:
+    has_fields = reading.text_field and seeming in ("json", "csv")
+    if seeming != "text" and named and not has_fields:
         note(
             f"note: {source.name} is read as plain text, as its name says; "
             f"if it is {seeming}, give --input-format {seeming}"

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable, Iterator
 
 from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.lines import numbered_lines
 from symbnn_apps.ner._corpora.conll.columns import ColumnReader, Columns, is_conllu
 from symbnn_apps.ner._corpora.conll.rows import (
     Line,
@@ -15,8 +16,7 @@ from symbnn_apps.ner._corpora.conll.rows import (
 )
 from symbnn_apps.ner._corpora.conll.tags import TAG, holds_bare_types, mostly
 from symbnn_apps.ner._corpora.sentences import Sentence
-from symbnn_apps.ner._limits import MAX_SENTENCE_TOKENS
-from symbnn_apps.ner._text.lines import numbered_lines
+from symbnn_apps.ner._limits import MAX_LINE_CHARACTERS, MAX_SENTENCE_TOKENS
 
 _LINES_TO_FIND_COLUMNS = 5_000
 
@@ -44,7 +44,7 @@ def read_sentences(
     Raises:
         InputError: The text has no token, ragged rows, a bad tag or ambiguous columns.
     """
-    lines = numbered_lines(chunks, name)
+    lines = numbered_lines(chunks, name, MAX_LINE_CHARACTERS)
     head: list[Line] = []
     while not sample_rows(head) and (more := list(itertools.islice(lines, _LINES_TO_FIND_COLUMNS))):
         head = head[-_LINES_TO_FIND_COLUMNS:] + more
