@@ -28,11 +28,8 @@ def find_files(paths: Sequence[str], fail: Callable[[Exception], None]) -> list[
             below = [file for file in files_below(path, fail) if not is_own(file)]
             empty = {file for file in below if os.path.isfile(file) and not os.path.getsize(file)}
             if len(empty) == len(below):
-                fail(
-                    InputError(
-                        f"{path}: the folder holds no files" + " but empty ones" * any(empty)
-                    )
-                )
+                unless = " but empty ones" if empty else ""
+                fail(InputError(f"{path}: the folder holds no files{unless}"))
             elif empty:  # Such as the one that `tee` is about to fill.
                 note(f"note: {path}: empty files passed over: {len(empty):,} (first {min(empty)})")
             files += [file for file in below if file not in empty]

@@ -132,3 +132,12 @@ def test_a_lone_input_that_is_also_the_output_fails(write, saved):
 def test_an_output_that_another_command_holds_is_refused(news, refusal, tmp_path):
     with reserved(tmp_path / "out", force=False):
         assert "another command is writing" in refusal("tag", news, "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("command", [["tag"], ["tag", "--format", "html"], ["select"]])
+def test_an_earlier_result_in_the_folder_is_replaced_and_not_read(write, symbnn, command):
+    folder, results = write(TEXT, "a.txt").parent, []
+    for _ in range(2):
+        assert symbnn("ner", *command, folder, "--out", folder / "out", "--force").code == 0
+        results.append((folder / "out").read_bytes())
+    assert results[0] == results[1]

@@ -17,7 +17,7 @@ from symbnn_apps._cli.ner.options import (
     values,
 )
 from symbnn_apps._files.errors import InputError, note
-from symbnn_apps._files.guard import check_outputs, identity
+from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import TagSettings
 
 if TYPE_CHECKING:
@@ -71,10 +71,7 @@ def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review"
     from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
     from symbnn_apps.ner._workflows.review.server import Review
 
-    inputs = InputFiles(args.files, reading(args))
-    # The labels are only added to. They are reviewed if they are named, but not from a folder.
-    labels = identity(args.out)
-    inputs.files = [own for own in inputs.files if own in args.files or identity(own) != labels]
+    inputs = InputFiles(args.files, reading(args), args.out, adds_to=True)
     check_outputs([], [*inputs.files, args.out], force=False)
     runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
     least = runner.model.threshold if args.min_confidence is None else args.min_confidence

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
     from symbnn_apps.ner._workflows.tag_files import write_out
 
-    inputs = InputFiles(args.files, reading(args))
+    inputs = InputFiles(args.files, reading(args), args.out)
     read = [*inputs.files, *args.labelled, *model_files(args)]
     check_outputs([args.out], read, force=args.force)
     labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))

@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
-    inputs = InputFiles(args.files, reading(args, json_as_text=True))
+    inputs = InputFiles(args.files, reading(args, json_as_text=True), args.out)
     check_outputs([args.out], [*inputs.files, *model_files(args)], force=args.force)
     if args.jobs:
         os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.

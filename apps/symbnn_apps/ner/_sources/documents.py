@@ -37,7 +37,7 @@ def read_documents(
         return [_page(source)]
     if format in _ENTRIES and (entries := _ENTRIES[format](source, reading)):
         return records.record_documents(entries, source, reading, fail)
-    return [_text(source, reading, is_conll=format == "conll")]
+    return [_text(source, reading, format)]
 
 
 def _json_entries(source: Source, reading: Reading) -> Iterator[records.Entry] | None:
@@ -85,14 +85,14 @@ def _page(source: Source) -> Document:
     return MappedDocument(source.path, markup, mapped)
 
 
-def _text(source: Source, reading: Reading, *, is_conll: bool) -> Document:
+def _text(source: Source, reading: Reading, format: str) -> Document:
     chunks, opening = source.chunks(), source.opening
     if not opening.strip() and len(source.head) < HEAD_BYTES:
         raise InputError(f"{source.name}: holds no text")
-    if not is_conll and reading.input_format == "auto" and looks_like_conll(opening):
-        is_conll = bool(by_content(source, "conll"))  # Corpora are usually called train.txt.
+    if format != "conll" and reading.input_format == "auto" and looks_like_conll(opening):
+        format = by_content(source, "conll")  # Corpora are usually called train.txt.
     chunks = itertools.chain([next(chunks, "")], chunks)  # Bad bytes are refused before any output.
-    if is_conll:
+    if format == "conll":
         sentences = read_sentences(chunks, source.name, Columns(reading.token_column), tagged=False)
         return Document(source.path, passages_from_sentences(sentences))
     if reading.input_format == "auto" and opening.startswith("{\\rtf"):

@@ -1,11 +1,13 @@
 """Reading files, folders and standard input in turn, carrying on past a bad file or record."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from symbnn_apps._files.errors import InputError, note, report_error
+from symbnn_apps._files.guard import identity
 from symbnn_apps._files.inputs import find_files
 from symbnn_apps._files.progress import progress_bar
 from symbnn_apps._files.source import STANDARD_INPUT, opened
@@ -14,6 +16,11 @@ from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._text.document import Excerpt, batches, excerpts
 
 _MOST_RECORDS_LISTED = 100
+# How the lines of `tag` and `select` open, and the review page. Nobody adds labels to these.
+_RESULT = re.compile(
+    r'\{"file": ".*", "start": \d|\{"id": ".*", "doubt": [\d.e-]+\}\n'
+    r"|<!DOCTYPE html>[\s\S]{0,500}<title>Entity review</title>"
+)
 
 
 class Failure(NamedTuple):
@@ -35,15 +42,29 @@ class InputFiles:
     Args:
         paths: Files and folders. With none, standard input is read.
         reading: How to read them.
+        out: The file of results, if any. In a folder, it is an input like any other, unless it
+            holds an earlier run's results or the command only `adds_to` it.
     """
 
-    def __init__(self, paths: Sequence[str], reading: Reading) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        reading: Reading,
+        out: str | None = None,
+        *,
+        adds_to: bool = False,
+    ) -> None:
         self._reading = reading
         self.failures: list[Failure] = []
         self.successes = 0
         if not paths and sys.stdin.isatty():
             note("reading standard input; end it with Ctrl-D")
-        self.files = find_files(paths or [STANDARD_INPUT], self._fail)
+        written, named = identity(1 if out is None else out), set(paths)
+        self.files = [
+            file
+            for file in find_files(paths or [STANDARD_INPUT], self._fail)
+            if file in named or identity(file) != written or not (adds_to or _is_result(file))
+        ]
 
     def read(self, ahead: int, *, progress: bool = True) -> Iterator[Excerpt]:
         """Yields every passage, lazily. Progress shows only on a terminal.
@@ -87,3 +108,8 @@ class InputFiles:
         if (more := faults - _MOST_RECORDS_LISTED) > 0:
             self.failures.append(Failure("", f"{source.name}: {more:,} more", is_record=True))
         self.successes += has_text or not faults
+
+
+def _is_result(path: str) -> bool:
+    with opened(path) as source:
+        return bool(_RESULT.match(source.opening))

@@ -1,7 +1,6 @@
 """Text that was decoded from a source, with the way back to the source's offsets."""
 
 import bisect
-import itertools
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -61,11 +60,11 @@ def passages_over(source: str, mapped: MappedText) -> Iterator[Passage]:
     if mapped.text == source:
         yield from passages_from_text([source])
         return
-    begin = 0
-    for own, following in itertools.pairwise([*passages_from_text([mapped.text]), None]):
+    begin, passages = 0, [*passages_from_text([mapped.text])]
+    for own in passages:
         placed = [mapped.stretches(*token) for token in zip(own.starts, own.ends, strict=True)]
         starts, ends = [parts[0][0] for parts in placed], [parts[-1][1] for parts in placed]
-        end = len(source) if following is None else max([begin, *ends])
+        end = len(source) if own is passages[-1] else max([begin, *ends])
         yield own._replace(text=source[begin:end], offset=begin, starts=starts, ends=ends)
         begin = end
 
