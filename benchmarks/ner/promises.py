@@ -14,7 +14,6 @@ from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction, TagSettings
 from symbnn_apps.ner._workflows.promises import bounds, precision, recall
-from symbnn_apps.ner._workflows.redaction.names import find_names
 
 BTC = "btc/btc.dev"
 CORPORA = {DEV: None, UNER: UNER_LABELS, BTC: UNER_LABELS}
@@ -84,17 +83,6 @@ def recall_trials(words, size, trials):
     return summary(outcomes, RECALL) | {"reported_bound_too_high": float(np.mean(too_high))}
 
 
-def tokens_removed(runner, documents, sentences):
-    """Returns the shares of people's tokens and of the others, punctuation too, that go."""
-    found = find_names(runner, documents, runner.model.wanted(["PER"]))
-    scores = np.concatenate([names.scores for _, names in found])
-    is_name = np.array([tag[2:] == "PER" for sentence in sentences for tag in sentence.tags])
-    return {
-        threshold: [float(np.mean(scores[side] >= threshold)) for side in (is_name, ~is_name)]
-        for threshold in THRESHOLDS
-    }
-
-
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--model", default="fast")
@@ -108,11 +96,11 @@ def main():
         sentences = corpus(args.data / name)
         findings = precision.find(runner, sentences, labels)
         documents = recall.read_labelled(args.data / name, Columns(), "utf-8")
-        words = recall.score_words(runner, documents, ["PER"])
+        words = recall.score_words(runner, documents, Redaction(["PER"]))
         result[name] = {
             "precision": precision_trials(findings, args.size, args.trials),
             "recall": recall_trials(words, args.size, args.trials),
-            "removed": tokens_removed(runner, documents, sentences),
+            "removed": {own: [words.recall(own), words.excess(own)] for own in THRESHOLDS},
         }
     save(f"promises_{args.model}", result)
 

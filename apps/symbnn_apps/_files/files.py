@@ -1,6 +1,7 @@
 """Writing a file so that neither an accident nor another command loses what was there."""
 
 import contextlib
+import functools
 import os
 import secrets
 import signal
@@ -65,8 +66,11 @@ def _is_stream(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """Yields a binary file that replaces `path` only when the block ends without an error."""
+def atomic_write(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Yields a binary file that replaces `path` only when the block ends without an error.
+
+    A `private` one is its owner's alone from its first byte.
+    """
     if _is_stream(Path(path)):  # A pipe or a device is written to, never replaced.
         with open(path, "wb") as stream:
             yield stream
@@ -75,11 +79,12 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     partial = target.with_name(f".symbnn-{secrets.token_hex(6)}.partial")
     try:
         with _temporary(partial):
-            with open(partial, "xb") as stream:
+            opener = functools.partial(os.open, mode=0o600 if private else 0o666)
+            with open(partial, "xb", opener=opener) as stream:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            if target.exists():
+            if target.exists() and not private:
                 partial.chmod(target.stat().st_mode)
             partial.replace(target)
     except OSError as error:

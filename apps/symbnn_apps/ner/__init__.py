@@ -1,4 +1,4 @@
-"""Named entities with calibrated confidence: `Tagger`, `train` and `evaluate`."""
+"""Named entities with calibrated confidence: `Tagger`, `Redactor`, `train` and `evaluate`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -8,12 +8,14 @@ if TYPE_CHECKING:
     from symbnn_apps.ner._tagger import Tagger
     from symbnn_apps.ner._training.train import train
     from symbnn_apps.ner._workflows.evaluation.evaluate import evaluate
+    from symbnn_apps.ner._workflows.redaction.redactor import Redactor
 
-__all__ = ["Entity", "Tagger", "Token", "evaluate", "train"]
+__all__ = ["Entity", "Redactor", "Tagger", "Token", "evaluate", "train"]
 
 # Loaded on first use, so that `symbnn --help` imports nothing heavy.
 _MODULES = {
     "Entity": "_model.results",
+    "Redactor": "_workflows.redaction.redactor",
     "Tagger": "_tagger",
     "Token": "_model.results",
     "evaluate": "_workflows.evaluation.evaluate",

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import ClassVar
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
@@ -78,15 +79,24 @@ class Listing:
 
 @dataclasses.dataclass(frozen=True)
 class Redaction:
-    """What `ner redact` removes, and how it reads."""
+    """What is removed, and what stands in for it. See `Redactor`."""
+
+    MODEL: ClassVar[str] = "accurate"
 
     labels: Sequence[str] | None = None
     threshold: float = 0.02
     pseudonyms: bool = False
-    input_format: str = "auto"
-    encoding: str = "utf-8"
-    text_field: str | None = None
-    id_field: str | None = None
+    key: PathLike | None = None
+    always: Sequence[str] = ()
+    never: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        between("threshold", self.threshold, 0.0, 1.0, InputError)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether placeholders are pseudonyms."""
+        return self.pseudonyms or self.key is not None
 
 
 @dataclasses.dataclass(frozen=True)

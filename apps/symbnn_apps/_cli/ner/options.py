@@ -89,9 +89,11 @@ def add_labels(parser: argparse.ArgumentParser, meaning: str) -> None:
     )
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    """Adds `--model` and `--encoder`."""
-    names = f"{BUNDLED_MODELS[0]} (the default), {', '.join(BUNDLED_MODELS[1:])}"
+def add_model(parser: argparse.ArgumentParser, default: str = BUNDLED_MODELS[0]) -> None:
+    """Adds `--model` and `--encoder`. The help names the command's `default`."""
+    names = ", ".join(
+        f"{name} (the default)" if name == default else name for name in BUNDLED_MODELS
+    )
     parser.add_argument("--model", metavar="M", help=f"{names}, or a model's file")
     parser.add_argument(
         "--encoder", metavar="D", help="folder with the model's transformer, in place of a download"

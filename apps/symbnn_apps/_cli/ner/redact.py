@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -13,82 +12,89 @@ from symbnn_apps._cli.ner.options import (
     add_labels,
     add_model,
     add_number,
-    values,
+    model_files,
 )
 from symbnn_apps._files.errors import InputError, note, printable
-from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import Redaction, TagSettings
-from symbnn_apps.ner._sources.reading import INPUT_FORMATS
+from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
 
 if TYPE_CHECKING:
     from symbnn_apps.ner._model.runner import Runner
 
-SUMMARY = "replace the names in text, erring towards too many; no guarantee of anonymity"
+SUMMARY = "replace people, places, organisations and identifiers in files of text and records"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Adds the command's arguments."""
     add_files(parser)
-    add_labels(parser, "remove only these entity types (default: all)")
+    types = "the model's, or EMAIL, PHONE, ADDRESS, DATE and ID"
+    add_labels(parser, f"remove only these types: {types} (default: all but MISC)")
     parser.add_argument(
         "--pseudonyms", action="store_true", help="write [PER_1], [PER_2]: a number for each name"
     )
+    parser.add_argument("--key", metavar="F", help="keep the pseudonyms in this file, between runs")
+    parser.add_argument("--always", metavar="F", help="also remove these terms, one on each line")
+    parser.add_argument("--never", metavar="F", help="keep these terms, one on each line")
     parser.add_argument("--out", metavar="F", help="write to this file or, for several, folder")
     parser.add_argument("--force", action="store_true", help="replace outputs that exist")
-    add_model(parser)
-    least = "remove each word with this chance of being in a name"
+    add_model(parser, Redaction.MODEL)
+    least = "remove each word with this chance of being in a person's name"
     add_number(parser, "--threshold", 0.0, 1.0, None, f"{least} (default: {Redaction.threshold})")
     parser.add_argument(
         "--labelled", metavar="L", help="report the recall that this labelled text can promise"
     )
     add_number(parser, "--recall", 0.0, 1.0, None, "use the threshold that promises this on L")
     formats = [format for format in INPUT_FORMATS if format != "conll"]
-    add_formats_and_fields(parser, formats, "redact only this field (default: all but the id)")
+    add_formats_and_fields(parser, formats, "redact only this field (default: all)")
     add_gold_columns(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
-    from symbnn_apps._files.source import STANDARD_INPUT
+    from symbnn_apps._files.source import STANDARD_INPUT, read_text
     from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._workflows.redaction.files import Job
-    from symbnn_apps.ner._workflows.redaction.redactor import Redactor
+    from symbnn_apps.ner._workflows.redaction.files import RedactedFiles
+    from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
+    from symbnn_apps.ner._workflows.redaction.run import running
 
     if args.recall is not None and (args.labelled is None or args.threshold is not None):
         raise InputError("--recall needs --labelled, and takes the place of --threshold")
-    check_outputs(
-        [args.out] if os.path.isfile(args.out or "") else [],
-        [args.model, args.labelled],
-        force=True,
-    )
     only_reports = args.labelled is not None and not args.files and args.out is None
-    job = Job(args.files or [STANDARD_INPUT], args.out, force=args.force)
-    runner = Runner.load(args.model, TagSettings(encoder=args.encoder))
-    settings = Redaction(**{k: v for k, v in values(args, Redaction).items() if v is not None})
+    reading = Reading(args.input_format, None, args.encoding, args.text_field, args.id_field)
+    others = [*model_files(args), args.labelled, args.always, args.never]
+    paths = args.files or [STANDARD_INPUT]
+    files = RedactedFiles(paths, args.out, reading, others, args.key, force=args.force)
+    always, never = (
+        read_text(path, args.encoding).splitlines() if path else []
+        for path in (args.always, args.never)
+    )
+    threshold = Redaction.threshold if args.threshold is None else args.threshold
+    choices = Redaction(args.labels, threshold, args.pseudonyms, args.key, always, never)
+    runner = Runner.load(args.model or Redaction.MODEL, TagSettings(encoder=args.encoder))
     if args.labelled is not None:
-        threshold, report = _promise(args, runner, settings.threshold)
+        threshold, report = _promise(args, runner, choices)
         print(*map(printable, report), sep="\n", file=sys.stdout if only_reports else sys.stderr)
-        settings = dataclasses.replace(settings, threshold=threshold)
+        choices = dataclasses.replace(choices, threshold=threshold)
     if only_reports:
         return 0
-    redactor = Redactor(runner, settings)
     if not args.files and sys.stdin.isatty():
         note("reading standard input; end it with Ctrl-D")
-    job.run(redactor)
-    if args.out is not None and job.successes:
-        note(f"wrote {args.out}: {redactor.replaced:,} replaced. Names may remain; read it first")
-    return 1 if job.failures else 0
+    with running(runner, choices, Pseudonyms()) as redaction:
+        files.redact(redaction)
+    if args.out is not None and files.successes:
+        note(f"wrote {args.out}: {redaction.replaced:,} replaced. Names may remain; read it first")
+    return 1 if files.failures else 0
 
 
 def _promise(
-    args: argparse.Namespace, runner: "Runner", threshold: float
+    args: argparse.Namespace, runner: "Runner", choices: Redaction
 ) -> tuple[float, list[str]]:
     from symbnn_apps.ner._corpora.corpus import Columns
     from symbnn_apps.ner._workflows.promises import bounds, recall
 
-    columns = Columns(args.token_column, args.tag_column)
+    columns, threshold = Columns(args.token_column, args.tag_column), choices.threshold
     documents = recall.read_labelled(args.labelled, columns, args.encoding)
-    words = recall.score_words(runner, documents, args.labels)
+    words = recall.score_words(runner, documents, choices)
     if args.recall is not None:
         threshold = recall.required_threshold(words, args.recall)
     # A threshold that the labels chose is vouched for only at the level that was asked.

@@ -73,6 +73,12 @@ class WordVectors:
     def training(self, progress: bool) -> "WordVectors":
         return self
 
+    def commonness(self, word: str) -> tuple[int, int]:
+        """Returns how common a word is in lower case and capitalised, from 0 for an unknown one."""
+        row = self.table.row(word)
+        lower, capitalised = (0, 0) if row == NO_ROW else self.table.commonness[row, :2].tolist()
+        return lower, capitalised
+
     def encode(self, batch: Batch) -> Encoding:
         packed = b"".join(map(self._describe, [word[:LONGEST_READ] for word in batch.words]))
         described = np.frombuffer(packed, np.intc).reshape(len(batch.words), -1)

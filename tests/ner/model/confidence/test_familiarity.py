@@ -32,5 +32,5 @@ def test_many_unfamiliar_documents_do_not_flood_and_strings_get_no_note(
 
 def test_a_file_of_unfamiliar_records_gets_one_note(symbnn, write):
     path = write((json.dumps({"text": UNLIKE["german"]}) + "\n") * 3, "records.jsonl")
-    (line,) = symbnn("ner", "redact", path).err.splitlines()
+    (line,) = symbnn("ner", "redact", path, "--model", "fast").err.splitlines()
     assert f"{path} is unlike" in line

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-PEOPLE = ("--labels", "PER")
+PEOPLE = ("--labels", "PER", "--model", "fast")
 
 
 def test_the_report_counts_what_redaction_does(write, symbnn):
@@ -30,5 +30,5 @@ def test_a_recall_chooses_the_threshold_or_is_refused(labelled, write, symbnn, r
     assert "about 3 times" in line
     assert "needs --labelled" in refusal("redact", text, "--recall", 0.9)
     assert "no entity of type ORG" in refusal(
-        "redact", "--labelled", labelled(9), "--labels", "org"
+        "redact", "--labelled", labelled(9), "--labels", "org", "--model", "fast"
     )

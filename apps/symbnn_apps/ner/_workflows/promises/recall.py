@@ -1,8 +1,9 @@
 """How much of the names in labelled text redaction removes, and what that promises."""
 
 import bisect
+import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,27 +13,27 @@ from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus, read_texts
 from symbnn_apps.ner._corpora.labelled_texts import TextSpan
 from symbnn_apps.ner._corpora.scoring import gold_spans
-from symbnn_apps.ner._corpora.sentences import Sentence, passages_from_sentences
+from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._text.document import Document
-from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._settings import Redaction
+from symbnn_apps.ner._sources.mapped_text import MappedText
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.promises import bounds
-from symbnn_apps.ner._workflows.redaction.names import find_names
+from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
+from symbnn_apps.ner._workflows.redaction.folding import undisguised
+from symbnn_apps.ner._workflows.redaction.pieces import Piece
+from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
+from symbnn_apps.ner._workflows.redaction.run import Run, label_for
 
 THRESHOLDS = [*(m / 10**e for e in range(5, 0, -1) for m in (1, 1.5, 2, 3, 5, 7)), 1.0]
 
 
-class LabelledDocument(Document):
-    """A document with its true entities, as offsets and types. Its id is its `source`."""
+class LabelledDocument(NamedTuple):
+    """A text with its true entities, as offsets and types, and the file that it is from."""
 
-    def __init__(
-        self, passages: Iterator[Passage], spans: Sequence[TextSpan], source: str = ""
-    ) -> None:
-        own = list(passages)
-        super().__init__(source, own)
-        self.text = "".join(passage.text for passage in own)
-        self.spans = spans
+    text: str
+    spans: Sequence[TextSpan]
+    source: str
 
 
 class Words(NamedTuple):
@@ -63,9 +64,7 @@ class Words(NamedTuple):
 def read_labelled(path: PathLike, columns: Columns, encoding: str) -> list[LabelledDocument]:
     """Reads labelled text, as its own characters where the file has them."""
     if (texts := read_texts(path, encoding)) is not None:
-        return [
-            LabelledDocument(passages_from_text([t.text]), t.spans, t.record.source) for t in texts
-        ]
+        return [LabelledDocument(t.text, t.spans, t.record.source) for t in texts]
     documents = itertools.groupby(read_corpus(path, columns, encoding), lambda s: s.document)
     return [_joined(list(sentences)) for _, sentences in documents]
 
@@ -73,30 +72,43 @@ def read_labelled(path: PathLike, columns: Columns, encoding: str) -> list[Label
 def _joined(sentences: Sequence[Sentence]) -> LabelledDocument:
     starts = np.cumsum([0, *(len(token) + 1 for s in sentences for token in s.tokens)]).tolist()
     spans = [TextSpan(starts[a], starts[b] - 1, label) for a, b, label in gold_spans(sentences)]
-    return LabelledDocument(passages_from_sentences(sentences), spans, sentences[0].source)
+    text = "".join(" ".join(sentence.tokens) + "\n" for sentence in sentences)
+    return LabelledDocument(text, spans, sentences[0].source)
 
 
-def score_words(
-    runner: Runner, documents: Sequence[LabelledDocument], labels: Sequence[str] | None
-) -> Words:
-    """Runs redaction over labelled documents. A word is a token with a letter or a digit."""
-    wanted = runner.model.wanted(labels)
-    types = [label for label, is_in in zip(runner.model.labels, wanted, strict=True) if is_in]
-    folded = {label.casefold() for label in types}
+def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: Redaction) -> Words:
+    """Redacts each labelled document on its own. A word is a token with a letter or a digit."""
+    lowest = dataclasses.replace(choices, threshold=THRESHOLDS[0])
+    run = Run(runner, lowest, Pseudonyms(), is_shared=False)
+    types = [label for label in runner.model.labels if label_for(label) in run.wanted]
+    findings = run.find(([Piece(own.text)] for own in documents), ColumnVerdicts())
     scores, names = [], []
     parts: list[tuple[str | int, int]] = []
-    for document, found in find_names(runner, documents, wanted):
-        starts, ends = found.tokens["start"].tolist(), found.tokens["end"].tolist()
+    for document, found in zip(documents, findings, strict=True):
+        mapped = undisguised(text := document.text) or MappedText([(text, 0, len(text))])
+        chances = np.zeros(len(text))
+        for mark in run.marks([Piece(mapped.text)], found, ColumnVerdicts())[0]:
+            for start, end in mapped.stretches(mark.start, mark.end):
+                chances[start:end] = np.maximum(chances[start:end], mark.chance)
+        chances[[not character.isalnum() for character in text]] = 2  # A mark identifies nobody.
+        passages = list(passages_from_text([text]))
+        starts, ends = (
+            [s for p in passages for s in p.starts],
+            [e for p in passages for e in p.ends],
+        )
         own = np.full(len(starts), "", object)
         for start, end, label, _ in document.spans:
-            if label.casefold() in folded:
+            if label_for(label) in run.wanted:
                 covered = slice(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
-                own[covered] = document.text[start:end]
-        scores.append(np.where(found.is_word, found.scores, -1))
+                own[covered] = text[start:end]
+        least = np.array([chances[a:b].min() for a, b in zip(starts, ends, strict=True)])
+        scores.append(np.where(least > 1, -1, least))
         names.append(own)
-        parts.append((document.id or len(parts), len(own)))
+        parts.append((document.source or len(parts), len(own)))
     if not any(np.any((n != "") & (s >= 0)) for n, s in zip(names, scores, strict=True)):
-        raise InputError(f"the labelled text has no entity of type {' or '.join(types)}")
+        raise InputError(
+            f"the labelled text has no entity of type {' or '.join(types or sorted(run.wanted))}"
+        )
     score, name = np.concatenate(scores), np.concatenate(names)
     in_name, outside = (score >= 0) & (name != ""), (score >= 0) & (name == "")
     unit, count = bounds.units(parts)

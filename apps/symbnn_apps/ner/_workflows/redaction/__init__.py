@@ -1,1 +1,1 @@
-"""Removing names from files, and nothing else."""
+"""Redaction in three steps: open a file into pieces, find what identifies, and sweep for it."""

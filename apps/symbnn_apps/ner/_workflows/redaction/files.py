@@ -2,99 +2,180 @@
 
 import contextlib
 import gzip
+import io
+import itertools
 import os
+import pickle
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
-from pathlib import Path
-from typing import BinaryIO, cast
-
-from tqdm import tqdm
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import IO, NamedTuple
 
 from symbnn_apps._files.errors import InputError, report_error
 from symbnn_apps._files.files import atomic_write, reserved
-from symbnn_apps._files.guard import check_outputs
+from symbnn_apps._files.guard import Paths, check_outputs
 from symbnn_apps._files.inputs import find_files
+from symbnn_apps._files.progress import progress_bar
 from symbnn_apps._files.source import STANDARD_INPUT, Source, opened
-from symbnn_apps.ner._workflows.redaction.redactor import Redactor
+from symbnn_apps.ner._sources.reading import Reading
+from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
+from symbnn_apps.ner._workflows.redaction.opening.formats import open_file
+from symbnn_apps.ner._workflows.redaction.opening.paths import NewPaths
+from symbnn_apps.ner._workflows.redaction.run import Run
 
-_IN_MEMORY_BYTES = 1 << 22
+
+class _Read(NamedTuple):
+    """What the first reading learned of a file's columns, and where its findings start."""
+
+    columns: ColumnVerdicts
+    place: int
 
 
-class Job:
+class RedactedFiles:
     """Inputs, and where each goes. Making one refuses outputs that would lose a file.
 
     Args:
         paths: Files, folders, or "-" for standard input.
         out: None for standard output; a file for one input; else a folder that mirrors them.
+        reading: How to read them.
+        others: The other files that the command reads.
+        key: The file of pseudonyms, if any. It may lie neither among the inputs nor the outputs.
         force: Whether to replace outputs that exist.
     """
 
-    def __init__(self, paths: Sequence[str], out: str | None, *, force: bool) -> None:
-        self.failures = 0
-        self.successes = 0
-        self._force = force
-        self._targets: dict[str, str | None] = {}
+    def __init__(
+        self,
+        paths: Sequence[str],
+        out: str | None,
+        reading: Reading,
+        others: Paths,
+        key: str | None,
+        *,
+        force: bool,
+    ) -> None:
+        self.failures = self.successes = 0
+        self._out, self._reading, self._others, self._force = out, reading, others, force
         is_folder = len(paths) > 1 or any(map(os.path.isdir, [*paths, out or ""]))
-        self._folder = out if out and (is_folder or out.endswith(("/", os.sep))) else None
-        for path in paths:
-            self._add(path, out, keeps_name=len(paths) > 1)
-        if self._folder and os.path.isfile(self._folder):
+        self._is_folder = bool(out and (is_folder or out.endswith(("/", os.sep))))
+        if self._is_folder and os.path.isfile(out or ""):
             raise InputError(f"{out} is a file; for several inputs, --out names a folder")
-        check_outputs(
-            self._targets.values(), self._targets, force=force, makes_folders=bool(self._folder)
-        )
-
-    def _add(self, path: str, out: str | None, *, keeps_name: bool) -> None:
-        if path == STANDARD_INPUT and self._folder:
+        if self._is_folder and STANDARD_INPUT in paths:
             raise InputError(f"standard input has no name to take in the folder {out}")
-        files, top = [path], os.path.dirname(os.path.abspath(path))
-        if path != STANDARD_INPUT and os.path.isdir(path):
-            if out and Path(out).resolve().is_relative_to(Path(path).resolve()):
+        self._below: dict[str, PurePath] = {}
+        for path in paths:
+            top = path if os.path.isdir(path) and len(paths) == 1 else Path(path).absolute() / ".."
+            if (
+                out
+                and os.path.isdir(path)
+                and Path(out).resolve().is_relative_to(Path(path).resolve())
+            ):
                 raise InputError(f"--out must lie outside {path}, apart from the originals")
-            files, top = find_files([path], self._fail), top if keeps_name else path
-        for file in files:
-            below = os.path.relpath(file, top)
-            self._targets[file] = os.path.join(self._folder, below) if self._folder else out
+            files = find_files([path], self._fail)
+            self._below |= {file: PurePath(os.path.relpath(file, top)) for file in files}
+        self._targets(self._below)
+        if key and out and Path(key).resolve().is_relative_to(Path(out).resolve()):
+            raise InputError(f"--key holds the names, so it must lie outside {out}")
+        check_outputs([key], [*self._below, *others], force=True)
 
-    def run(self, redactor: Redactor) -> None:
-        """Redacts each input. One that fails as a whole is reported, and none of it is written."""
-        shown = None if any(self._targets.values()) else True
-        for path, target in tqdm(self._targets.items(), "redacting", delay=1, disable=shown):
-            with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
-                redacted = cast(BinaryIO, spool)
-                try:
-                    if not self._redact(redactor, path, target, redacted):
-                        continue
-                    redacted.seek(0)
-                    if target is not None:
-                        self._save(redacted, target)
-                except (InputError, OSError) as error:
-                    self._fail(error)
-                    continue
-                if target is None:
-                    shutil.copyfileobj(redacted, sys.stdout.buffer)
-            self.successes += 1
+    def redact(self, run: Run) -> None:
+        """Reads every input, and then writes each. Nothing is written of one that fails."""
+        with tempfile.TemporaryFile() as findings, tempfile.TemporaryFile() as piped:
+            if STANDARD_INPUT in self._below:
+                shutil.copyfileobj(sys.stdin.buffer, piped)
+            read = {}
+            for path in progress_bar("reading", self._below, wanted=bool(self._out), delay=1):
+                with self._reported(), self._opened(path, piped) as source:
+                    read[path] = self._find(run, source, findings)
+            targets = self._targets(self._renamed(run, {path: self._below[path] for path in read}))
+            for path, target in targets.items():
+                with tempfile.TemporaryFile() as result:
+                    with self._reported() as failures, self._opened(path, piped) as source:
+                        self._edit(run, source, read[path], findings, target, result)
+                        self._save(result, target)
+                    if target is None and self.failures == failures:
+                        shutil.copyfileobj(result, sys.stdout.buffer)
 
-    def _redact(self, redactor: Redactor, path: str, target: str | None, out: BinaryIO) -> bool:
-        """Writes an input to `out`, and tells whether anything but bad records was in it."""
-        failures = self.failures
-        with opened(path, redactor.encoding) as source, contextlib.ExitStack() as stack:
-            is_zipped = _is_to_be_zipped(source, target)
-            if (is_zipped or source.is_parquet) and target is None and sys.stdout.isatty():
-                raise InputError(
-                    f"{source.name}: the result is no text; give --out, or redirect it"
-                )
-            if is_zipped:
-                out = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, out, mtime=0)))
-            redactor.write(source, out, self._fail)
-            return out.tell() > 0 or self.failures == failures
+    def _renamed(self, run: Run, below: dict[str, PurePath]) -> dict[str, PurePath]:
+        paths, columns = NewPaths([*below.values()] if self._is_folder else []), ColumnVerdicts()
+        findings = list(run.find((own.pieces for own in paths.documents), columns))
+        for document, found in zip(paths.documents, findings, strict=True):
+            run.finish(document, found, columns, is_path=True)
+        return {file: paths[own] if self._is_folder else own for file, own in below.items()}
 
-    def _save(self, data: BinaryIO, target: str) -> None:
-        Path(target).parent.mkdir(parents=True, exist_ok=True)
-        with reserved(target, force=self._force), atomic_write(target) as stream:
-            shutil.copyfileobj(data, stream)
+    def _targets(self, below: dict[str, PurePath]) -> dict[str, str | None]:
+        out = self._out
+        targets = {
+            f: os.path.join(out, own) if out and self._is_folder else out
+            for f, own in below.items()
+        }
+        inputs = [*self._below, *self._others]
+        check_outputs(targets.values(), inputs, force=self._force, makes_folders=self._is_folder)
+        return targets
+
+    def _opened(self, path: str, piped: IO[bytes]) -> contextlib.AbstractContextManager[Source]:
+        if path != STANDARD_INPUT:
+            return opened(path, self._reading.encoding)
+        piped.seek(0)
+        pieces = iter(lambda: piped.read(1 << 16), b"")
+        return contextlib.nullcontext(Source(pieces, path, self._reading.encoding))
+
+    def _find(self, run: Run, source: Source, findings: IO[bytes]) -> _Read:
+        read, failures = _Read(ColumnVerdicts(), findings.seek(0, os.SEEK_END)), self.failures
+        documents, again = itertools.tee(
+            d.pieces for d in open_file(source, self._reading, self._fail)
+        )
+        has_text = False
+        for found, pieces in zip(
+            run.find(documents, read.columns, source.path), again, strict=True
+        ):
+            pickle.dump((hash(tuple(pieces)), found), findings)
+            has_text |= bool(pieces)
+        pickle.dump((None, []), findings)
+        if self.failures > failures and not has_text:
+            raise InputError(f"{source.name}: nothing of it could be read")
+        return read
+
+    def _edit(
+        self,
+        run: Run,
+        source: Source,
+        read: _Read,
+        findings: IO[bytes],
+        target: str | None,
+        out: IO[bytes],
+    ) -> None:
+        is_zipped = _is_to_be_zipped(source, target)
+        if (is_zipped or source.is_parquet) and target is None and sys.stdout.isatty():
+            raise InputError(f"{source.name}: the result is no text; give --out, or redirect it")
+        findings.seek(read.place)
+        with (
+            gzip.GzipFile("", "wb", 6, out, mtime=0)
+            if is_zipped
+            else contextlib.nullcontext(out) as sink,
+            contextlib.redirect_stderr(io.StringIO()),  # The first reading gave the notes.
+        ):
+            for document in open_file(source, self._reading, lambda _: None):
+                digest, found = pickle.load(findings)
+                if digest != hash(tuple(document.pieces)):
+                    raise InputError(f"{source.name}: changed while it was read; redact a copy")
+                sink.write(run.finish(document, found, read.columns))
+        out.seek(0)
+
+    def _save(self, data: IO[bytes], target: str | None) -> None:
+        if target is not None:
+            Path(target).parent.mkdir(parents=True, exist_ok=True)
+            with reserved(target, force=self._force), atomic_write(target) as stream:
+                shutil.copyfileobj(data, stream)
+        self.successes += 1
+
+    @contextlib.contextmanager
+    def _reported(self) -> Iterator[int]:
+        try:
+            yield self.failures
+        except (InputError, OSError) as error:
+            self._fail(error)
 
     def _fail(self, error: Exception) -> None:
         report_error(error)

@@ -1,88 +1,77 @@
-"""Redacting one file of any format, into a file of the same format."""
+"""Redaction from Python."""
 
-import codecs
-from collections.abc import Callable, Iterable
-from typing import BinaryIO
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
-from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.source import Source
-from symbnn_apps.ner._limits import MAX_REDACTED_BYTES
+from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._settings import Redaction
-from symbnn_apps.ner._sources.csv_header import find_header, first_cells
-from symbnn_apps.ner._sources.fields import no_field
-from symbnn_apps.ner._sources.formats import format_of, note_encoded_mail
-from symbnn_apps.ner._sources.reading import Reading
-from symbnn_apps.ner._workflows.redaction import in_html
-from symbnn_apps.ner._workflows.redaction.editor import Editor, Text, Unit
-from symbnn_apps.ner._workflows.redaction.exact_bytes import EncodedText
-from symbnn_apps.ner._workflows.redaction.in_mail import mail_units
-from symbnn_apps.ner._workflows.redaction.in_parquet import redact_parquet
-from symbnn_apps.ner._workflows.redaction.in_records import csv_units, json_units
-from symbnn_apps.ner._workflows.redaction.json_strings import looks_like_json
-from symbnn_apps.ner._workflows.redaction.record_fields import headings
+from symbnn_apps.ner._settings import Redaction, TagSettings
+from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
+from symbnn_apps.ner._workflows.redaction.opening.spots import spliced
+from symbnn_apps.ner._workflows.redaction.opening.text import text_spots
+from symbnn_apps.ner._workflows.redaction.opening.values import open_record
+from symbnn_apps.ner._workflows.redaction.pieces import Opened
+from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
+from symbnn_apps.ner._workflows.redaction.run import Run, running
 
-_MARKUP_SUFFIXES = (".eml", ".htm", ".html", ".mbox", ".rtf", ".xhtml", ".xml")
+_Result = TypeVar("_Result")
 
 
 class Redactor:
-    """Replaces names in one file after another."""
+    """Removes people, places, organisations and identifiers, as `symbnn ner redact` does.
 
-    def __init__(self, runner: Runner, settings: Redaction) -> None:
-        self._editor = Editor(runner, settings)
-        self.encoding = settings.encoding
-        fields = settings.text_field, settings.id_field
-        self._reading = Reading(settings.input_format, None, settings.encoding, *fields)
+    Args:
+        model: A tagger's file, or "accurate" (the default), "fast" or "multilingual".
+        labels: Remove only these types: the model's, or EMAIL, PHONE, ADDRESS, DATE and ID.
+        threshold: Also remove each word that has this chance of being in a person's name.
+        pseudonyms: Write `[PER_1]`, `[PER_2]` and so on. The numbers hold for all calls.
+        key: A file that keeps the pseudonyms between runs. It turns them on, and holds the names.
+        always: Terms to remove wherever they stand.
+        never: Terms to keep.
+        encoder: A folder with the model's transformer, which is otherwise downloaded once.
 
-    @property
-    def replaced(self) -> int:
-        """How many names were replaced so far."""
-        return self._editor.replaced
+    Raises:
+        InputError: The model cannot be used, or a setting is out of range.
+    """
 
-    def write(self, source: Source, out: BinaryIO, fail: Callable[[InputError], None]) -> None:
-        """Writes an input with the names replaced. `fail` hears of each record that is left out."""
-        reading = self._reading
-        source.refuse_unreadable()
-        format, opening = format_of(source, reading), source.opening
-        if reading.input_format == "auto" and format == "text" and looks_like_json(opening):
-            format = "json"
-        names = [reading.text] if reading.text_field else [reading.text, reading.id]
-        header = find_header(opening, [*filter(None, names)]) if format == "csv" else None
-        if format == "csv" and not header and not reading.text_field:
-            header = find_header(opening, headings(first_cells(opening)))
-        if format == "parquet":
-            redact_parquet(source, out, reading, self._editor)
-        elif format == "email":
-            units = mail_units(source, reading.encoding, self._editor, fail)
-            out.writelines(self._editor.results(units, source.name))
-        elif format == "json":
-            self._write_records(source, json_units(source, reading, fail), out)
-        elif header:
-            self._write_records(source, csv_units(source, header, reading, fail), out)
-        elif format == "csv" and reading.text_field:
-            raise no_field(source.name, reading.text, first_cells(opening), "--text-field")
-        else:
-            out.write(self._whole(source, is_page=format == "html"))
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        *,
+        labels: Sequence[str] | None = None,
+        threshold: float = Redaction.threshold,
+        pseudonyms: bool = False,
+        key: PathLike | None = None,
+        always: Iterable[str] = (),
+        never: Iterable[str] = (),
+        encoder: PathLike | None = None,
+    ) -> None:
+        if any(isinstance(own, str) for own in (labels, always, never)):
+            raise TypeError("labels, always and never each take a list of strings, not one string")
+        self._choices = Redaction(labels, threshold, pseudonyms, key, [*always], [*never])
+        self._runner = Runner.load(model or Redaction.MODEL, TagSettings(encoder=encoder))
+        self._pseudonyms = Pseudonyms()
+        Run(self._runner, self._choices, self._pseudonyms)  # It refuses an unknown type.
 
-    def _write_records(self, source: Source, units: Iterable[Unit[str]], out: BinaryIO) -> None:
-        mark, encoding = source.mark, source.codec
-        encode = codecs.getincrementalencoder(encoding)("replace").encode
-        out.write(mark)
-        for number, text in enumerate(self._editor.results(units, source.name)):
-            out.write(encode(text.removeprefix("\ufeff") if mark and not number else text))
+    def redact(self, text: str) -> str:
+        """Returns a text with placeholders such as `[PER]`, and all else as it was."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a str, got {type(text).__name__}")
+        return self._results([spliced(text, text_spots(text))], ColumnVerdicts())[0]
 
-    def _whole(self, source: Source, *, is_page: bool) -> bytes:
-        data = source.stream.read(MAX_REDACTED_BYTES + 1)
-        if len(data) > MAX_REDACTED_BYTES:
-            limit = f"{MAX_REDACTED_BYTES:,} bytes"
-            raise InputError(f"{source.name}: is over the limit of {limit}; split it")
-        file = EncodedText(data, source.name, self._reading.encoding)
-        if is_page:
-            self._editor.say_once(source.name, in_html.LIMIT)
-        elif source.suffix in _MARKUP_SUFFIXES:
-            self._editor.say_once(source.name, "read as plain text, so an encoded name is missed")
-        if not is_page:
-            note_encoded_mail(source, file.text)
-        unit = in_html.page_unit(file.text) if is_page else Unit([Text(file.text)], lambda e: e[0])
-        (edits,) = self._editor.results([unit], source.name)
-        return file.edited(edits)
+    def redact_records(self, records: Iterable[Mapping[Any, Any]]) -> list[dict[Any, Any]]:
+        """Returns copies of dictionaries of any depth, whose keys are judged over all of them.
+
+        A number or a date that goes becomes a placeholder's string.
+        """
+        records = list(records)
+        if not all(isinstance(record, Mapping) for record in records):
+            raise TypeError("records must be dictionaries; for a DataFrame, use to_dict('records')")
+        return self._results([open_record(record) for record in records], ColumnVerdicts())
+
+    def _results(
+        self, documents: Sequence[Opened[_Result]], columns: ColumnVerdicts
+    ) -> list[_Result]:
+        with running(self._runner, self._choices, self._pseudonyms) as run:
+            findings = list(run.find((own.pieces for own in documents), columns))
+            return [run.finish(*pair, columns) for pair in zip(documents, findings, strict=True)]

@@ -1,7 +1,7 @@
 import runpy
 from pathlib import Path
 
-SCORING = Path(__file__).parents[2] / "benchmarks" / "ner" / "redaction" / "scoring.py"
+SCORING = Path(__file__).parents[4] / "benchmarks" / "ner" / "redaction" / "scoring.py"
 
 
 def test_a_hand_made_output_gets_its_known_scores():

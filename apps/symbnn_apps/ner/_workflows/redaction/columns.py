@@ -1,0 +1,172 @@
+"""A verdict on each column or key as a whole, from its name and all its values."""
+
+import collections
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from symbnn_apps.ner._workflows.redaction.folding import folded, name_words
+from symbnn_apps.ner._workflows.redaction.pieces import (
+    ADDRESS,
+    EMAIL,
+    ID,
+    IDENTIFIERS,
+    LOC,
+    ORG,
+    PER,
+    Kind,
+    Mark,
+    Piece,
+)
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import AMOUNT, THING, hint_of
+from symbnn_apps.ner._workflows.redaction.recognisers.labelled import is_nothing
+from symbnn_apps.ner._workflows.redaction.recognisers.words import (
+    commonness,
+    is_ordinary,
+    is_proper,
+    without_non_names,
+)
+
+_FEWEST_CELLS = 3  # Fewer say nothing of a column.
+_MOST = 0.6  # The share of cells that makes a column what they are.
+_FEWEST_PEOPLE = 1 / 3  # Under this share, a column called `name` lists things.
+_MAY_BE_PERSON = 0.02
+_AS_A_NAME = 12  # A lone word that is capitalised so commonly, as Blessing is, may be a name.
+_MOST_COLUMNS = 100_000  # Any further keys are judged by name.
+_LONGEST_VALUE = 200
+_NUMBER = regex.compile(r"-?\d{1,13}(?:[.,]\d+)?")
+_PERSON = regex.compile(r"[^\s,;|](?:(?! (?:and|&) |(?<=\w \S+), \S+ \w)[^;|])*(?<!\s)")
+
+
+class ColumnVerdicts:
+    """Counts what the cells of one file hold, and then marks them alike."""
+
+    def __init__(self) -> None:
+        self._tallies: dict[tuple[str, ...], collections.Counter[str]] = {}
+
+    def count(self, piece: Piece, marks: Sequence[Mark]) -> None:
+        """Adds a cell to its column."""
+        if not _is_cell(piece) or len(self._tallies) > _MOST_COLUMNS:
+            return
+        tally = self._tallies.setdefault((piece.table, *piece.keys), collections.Counter())
+        whole = _label_of_whole(piece.text, _without_everyday(piece.text, marks))
+        tally.update(["cells", whole])
+        tally["people"] += _may_be_person(piece.text, marks)
+        tally["numbers"] += bool(_NUMBER.fullmatch(piece.text.strip()))
+
+    def judged(
+        self, pieces: Sequence[Piece], marks: Sequence[list[Mark]], *, is_final: bool
+    ) -> list[list[Mark]]:
+        """Returns a document's marks after the verdicts. Until `is_final`, only sure ones hold."""
+        judged = [self._cell(*pair, is_final) for pair in zip(pieces, marks, strict=True)]
+        for parts in _parts_of_names(pieces):
+            name = tuple(folded(word) for n in parts for word in name_words(pieces[n].text))
+            for n in parts:
+                judged[n] = [m._replace(name=name) if m.label == PER else m for m in judged[n]]
+        return judged
+
+    def _cell(self, piece: Piece, marks: list[Mark], is_final: bool) -> list[Mark]:
+        if not _is_cell(piece) and not (piece.label and piece.text.strip()):
+            return marks
+        text, verdict = piece.text, piece.label or self._verdict(piece)
+        whole, words = _label_of_whole(text, marks), name_words(text)
+        if verdict == AMOUNT and _NUMBER.fullmatch(text.strip()) and not _is_padded(text):
+            return []
+        if verdict == THING and len(words) < 5:
+            return [own for own in marks if own.label in IDENTIFIERS or _is_known_name(text, own)]
+        is_due = (
+            is_final or piece.label or hint_of(*piece.keys).is_sure or _may_be_person(text, marks)
+        )
+        if not is_due or not (label := _label_for(piece, verdict, whole)):
+            return _without_everyday(text, marks) if len(words) < 4 else marks
+        if label == PER:
+            people = (Mark.of(match, PER) for match in _PERSON.finditer(text))
+            return [*without_non_names(text, people), *marks]
+        return [Mark(len(text) - len(text.lstrip()), len(text.rstrip()), label), *marks]
+
+    def _verdict(self, piece: Piece) -> str:
+        hint = hint_of(*piece.keys)
+        tally = self._tallies.get((piece.table, *piece.keys), collections.Counter())
+        if hint.is_sure or hint.label in (AMOUNT, ID) or tally["cells"] < _FEWEST_CELLS:
+            return hint.label
+        usual = max((PER, ORG, LOC, *IDENTIFIERS), key=tally.__getitem__)
+        if tally[usual] >= _MOST * tally["cells"]:
+            return usual
+        if tally["numbers"] == tally["cells"] > 2 * tally[usual] and len(piece.text) < 10:
+            return AMOUNT
+        is_of_things = hint.label == PER and tally["people"] < _FEWEST_PEOPLE * tally["cells"]
+        return "" if is_of_things else hint.label
+
+
+def _is_cell(piece: Piece) -> bool:
+    is_value = piece.keys and piece.kind in (Kind.PROSE, Kind.CODE)
+    return bool(is_value) and len(piece.text) <= _LONGEST_VALUE and not is_nothing(piece.text)
+
+
+def _is_padded(number: str) -> bool:
+    return bool(regex.match(r"\s*0\d", number))
+
+
+def _label_for(piece: Piece, verdict: str, whole: str) -> str:
+    """Returns what a cell is under a verdict, or nothing if it cannot be one of those."""
+    hint, words = hint_of(*piece.keys), len(piece.text.split())
+    digits = sum(map(str.isdecimal, piece.text))
+    if verdict in ("", THING, AMOUNT) or (whole == EMAIL and piece.label != ID):
+        return ""
+    if verdict == ADDRESS or hint.is_word or piece.label:
+        return verdict
+    if verdict in (PER, LOC, ORG) and not regex.search(r"\p{L}", piece.text):
+        return ID if digits > 3 and not whole and not piece.keys[-1].endswith("s") else ""
+    if verdict in (PER, LOC, ORG):
+        return verdict if words <= (8 if hint.label else 4) else ""
+    if verdict == EMAIL:
+        return EMAIL if "@" in piece.text and words < 4 else ""
+    return verdict if words <= 8 and digits >= (1 if hint.is_sure and verdict == ID else 3) else ""
+
+
+def _label_of_whole(text: str, marks: Sequence[Mark]) -> str:
+    size = 0.7 * len(text.strip())
+    whole = (own.label for own in marks if own.chance == 1 and own.end - own.start >= size)
+    return next(whole, "")
+
+
+def _may_be_person(text: str, marks: Sequence[Mark]) -> bool:
+    words = regex.findall(r"\p{L}{3,}", text)
+    is_doubted = any(own.label == PER and own.chance >= _MAY_BE_PERSON for own in marks)
+    is_lone = len(text.split()) == 1 and all(commonness(word)[1] >= _AS_A_NAME for word in words)
+    return is_doubted or is_lone or not all(map(is_ordinary, words))
+
+
+def _is_known_name(text: str, mark: Mark) -> bool:
+    """Tells a name among products or drugs, any of which the tagger may take for one."""
+    words = name_words(text[mark.start : mark.end])
+    is_whole = mark.end - mark.start == len(text.strip())
+    is_full = mark.label == PER and mark.chance == 1 and len(words) > 1
+    return is_full or (any(map(is_proper, words)) and (mark.label == PER or not is_whole))
+
+
+def _without_everyday(text: str, marks: Sequence[Mark]) -> list[Mark]:
+    """With no context, the tagger takes a value such as `Open` for a firm, or a near miss."""
+    return [
+        own
+        for own in marks
+        if own.label in IDENTIFIERS
+        or (own.label == PER and own.chance == 1)
+        or not all(map(is_ordinary, name_words(text[own.start : own.end])))
+    ]
+
+
+def _parts_of_names(pieces: Sequence[Piece]) -> Iterator[list[int]]:
+    """Yields the places of cells that make up one name, as a first name and a surname do."""
+    parts: list[int] = []
+    order = ""  # The kinds of their parts, each once.
+    for index, piece in enumerate(pieces):
+        if _is_cell(piece) and (part := hint_of(*piece.keys).part):
+            is_next_row = parts and piece.keys == pieces[parts[-1]].keys and index > parts[-1] + 1
+            if is_next_row or (part in order and not order.endswith(part)):
+                yield parts
+                parts, order = [], ""
+            parts.append(index)
+            order += part
+    if len(parts) > 1:
+        yield parts

@@ -1,0 +1,86 @@
+"""Seeing through the ways in which one text can be written."""
+
+import functools
+import html
+import json
+import re
+import unicodedata
+import urllib.parse
+from collections.abc import Iterable, Iterator
+
+import regex
+
+from symbnn_apps.ner._sources.mapped_text import MappedText, unescaped
+from symbnn_apps.ner._workflows.redaction.pieces import Edit
+
+_HEX = "[0-9a-fA-F]"
+_BYTE = "(?:%(?:25){0,3}|=)"  # In a link, perhaps inside another; or in quoted-printable text.
+_DISGUISE = re.compile(
+    r"&(?:amp;)?(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8});"
+    r"|(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[A-Za-z]"  # A terminal's colour code.
+    r"|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{4}|\\[nt](?=[A-Z\d+])|\\[\"/]"
+    rf"|{_BYTE}[2-7]{_HEX}(?<!=..)|%0[9aAdD]|{_BYTE}[cdCD]{_HEX}{_BYTE}[89abAB]{_HEX}"
+    rf"|{_BYTE}[eE]{_HEX}(?:{_BYTE}[89abAB]{_HEX}){{2}}"
+    r"|(?m:^(?: ?>)+ ?)"  # A reply's quoting.
+    r"|=(?<=[^\n]{70})\r?\n"  # The soft line break of quoted-printable.
+    r"|[\u00a0\u00ad\u2007\u2009\u200b-\u200f\u202a-\u202f\u2060-\u2069\u3000\ufb00-\ufb06\ufeff"
+    r"\uff01-\uff5e\U0001d400-\U0001d7ff]"
+)
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
+_WORD = regex.compile(
+    rf"(?:\p{{Lu}}\p{{M}}*)?\p{{Ll}}[\p{{Ll}}\p{{M}}]*+|(?:\p{{Lu}}\p{{M}}*+)+(?!\p{{Ll}})|\p{{Nd}}++"
+    rf"|[{_UNSPACED}]\p{{M}}*+|(?:(?![{_UNSPACED}])[\p{{Lo}}\p{{Lm}}\p{{Lt}}]\p{{M}}*+)++"
+)
+_NAME_WORD = regex.compile(r"[\p{L}\p{Nd}](?:[\p{L}\p{Nd}\p{M}]|['’](?=\p{L}{2}))*")
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+
+
+def undisguised(text: str) -> MappedText | None:
+    """Reads through any escapes, colour codes, quoting, invisible and full-width characters."""
+    if _DISGUISE.search(text):
+        return MappedText(unescaped(text, 0, len(text), _DISGUISE, _decoded))
+    return None
+
+
+def _decoded(written: str) -> str:
+    if written[0] in "&%=" and written[-1] != "\n":
+        text = re.sub("%(?:25)+(?=..)|=", "%", written.replace("&amp;", "&", len(written) > 5))
+        text = html.unescape(urllib.parse.unquote(text))
+        return "".join(_decoded(own) if own > "~" else own for own in text)
+    if re.search(r"[>\[\n]", written) or unicodedata.category(written[0]) == "Cf":
+        return ""
+    if written[0] == "\\":
+        return json.loads(f'"{written}"')
+    return unicodedata.normalize("NFKC", written)
+
+
+def in_source(mapped: MappedText, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Yields a decoded text's edits as edits of its source. Markup inside a name stays."""
+    for start, end, stand_in in edits:
+        for number, stretch in enumerate(mapped.stretches(start, end)):
+            yield *stretch, "" if number else stand_in
+
+
+@functools.lru_cache(maxsize=100_000)
+def folded(word: str) -> str:
+    """Returns a word's letters and digits, without case or accents."""
+    plain = unicodedata.normalize("NFKD", word.casefold()).translate(_PLAIN_LETTERS)
+    return "".join(filter(str.isalnum, plain))
+
+
+def split_words(text: str, start: int = 0) -> Iterator[tuple[int, int, str]]:
+    """Yields each word's extent and folded form. A change of case or to digits parts two words."""
+    return ((*match.span(), folded(match[0])) for match in _WORD.finditer(text, start))
+
+
+def name_words(name: str) -> list[str]:
+    """Returns a name's words as they are written."""
+    return _NAME_WORD.findall(regex.sub(r"[-‐]\s*\n\s*(?=\p{Ll})", "", name))
+
+
+def spellings(word: str) -> set[str]:
+    """Returns a word folded, also as an address would have it: muller and mueller."""
+    return {folded(word), folded(unicodedata.normalize("NFC", word).lower().translate(_UMLAUTS))}

@@ -1,0 +1,1 @@
+"""The first step: each format gives all the text that it holds, and a way to write edits back."""

@@ -1,0 +1,45 @@
+"""The column of each cell, in a table of any format."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from symbnn_apps.ner._workflows.redaction.opening.spots import Spot
+from symbnn_apps.ner._workflows.redaction.pieces import Kind
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import hint_of, is_heading
+
+_LONGEST_HEADING = 60
+_IS_NUMBER = regex.compile(r"\W*\d[\W\d]*").fullmatch
+
+
+class Grid:
+    """Finds the header among a table's first rows. Without one, the first row is data.
+
+    Attributes:
+        top: The number of the first row below any titles.
+        has_header: Whether that row names the columns.
+    """
+
+    def __init__(self, rows: Sequence[Sequence[str]], table: str = "") -> None:
+        widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        widest = [0, *itertools.accumulate(widths, max)]
+        wider = [number for number, width in enumerate(widths) if width > widest[number]]
+        self.top = max(wider[::-1], key=lambda n: sum(map(is_heading, rows[n])), default=0)
+        first, second, *_ = [*rows[self.top : self.top + 2], [], []]
+        self._table, self._names = table, [cell.strip()[:_LONGEST_HEADING] for cell in first]
+        is_typed = any(map(_IS_NUMBER, second)) and not any(map(_IS_NUMBER, first))
+        labels = sum(is_heading(row[0]) for row in rows if len(row) == 2)
+        self._is_form = widest[-1] == 2 and 2 * labels > len(rows) and not hint_of(first[-1]).label
+        self.has_header = not self._is_form and (is_typed or any(map(is_heading, first)))
+
+    def placed(self, number: int, cells: Sequence[Spot]) -> Iterator[Spot]:
+        """Gives the cells of a row their columns or, in a form, the label beside them."""
+        for column, (piece, placed) in enumerate(cells):
+            if self._is_form:
+                piece = piece._replace(keys=(cells[0].piece.text,) * min(column, 1))
+            elif number == self.top and self.has_header and len(piece.text) < _LONGEST_HEADING:
+                piece = piece._replace(kind=Kind.HEADING)
+            elif number >= self.top and column < len(self._names):
+                piece = piece._replace(keys=(self._names[column],), table=f"{self._table}:{column}")
+            yield Spot(piece, placed)

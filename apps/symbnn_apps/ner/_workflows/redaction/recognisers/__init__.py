@@ -1,0 +1,1 @@
+"""What is known without the tagger: the shapes of identifiers, and what keys and words mean."""

@@ -1,0 +1,112 @@
+"""Words that look like names and are none: everyday words, titles, drugs and diagnoses."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import cast
+
+import regex
+
+from symbnn_apps.ner._encoders.word_vectors import WordVectors
+from symbnn_apps.ner._model.saving import load_model
+from symbnn_apps.ner._workflows.redaction.pieces import PER, Mark
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
+
+_COMMON = 13  # On the scale of `commonness`, about the 40,000 commonest forms.
+_PROPER = 4  # A form that leads by so much is nearly three times as high in rank.
+
+_TITLES = "dr|dra|fr|frau|herr|madame|miss|mlle|mme|monsieur|mr|mrs|ms|mx|prof|senor|senora|sr|sra"
+_ROLES = (
+    "admin|billing|colleagues?|dad|desk|doctor|everyone|folks|helpdesk|info|madam|mom|mum|noreply|"
+    "nurse|professor|sales|sir|sirs|support|team|customer|service|accounts|notifications|office|"
+    r"bic|bp|cc|dob|dx|fwd?|gp|hr|hx|iban|ip|mrn|nok|pmh|pt|px|re|rx|sx|tx|"
+    r"attn|cheers|dear|hello|hey|hi|please|pls|regards|thanks|thx"
+)
+_CALENDAR = regex.compile(
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august|"
+    r"september|october|november|december|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
+)
+_NOBODY = regex.compile(rf"(?i){_TITLES}|{_ROLES}")
+_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]++(?:(?!['’]s\b)[-‐‑'’][\p{L}\p{N}\p{M}]++)*")
+_TITLED = regex.compile(
+    rf"\b(?=\p{{Lu}}\p{{Ll}})(?i:{_TITLES})\.? +(?!(?i:{_TITLES}|{_ROLES})\b)"
+    r"((?:\p{Lu}\.? ){0,2}\p{Lu}\p{Ll}*+(?:[-'’]?\p{Lu}\p{Ll}++)*)(?<!\b.)"
+)
+
+_OTHER_SCRIPT = r"[\p{L}\p{M}--\p{Latin}--\p{Common}--\p{Inherited}]"
+_FOREIGN_WORD = rf"{_OTHER_SCRIPT}(?:{_OTHER_SCRIPT}|\p{{M}}|[-'’ʼー])*+"
+_FOREIGN = regex.compile(rf"(?V1){_FOREIGN_WORD}(?:(?:\.? |[·・]){_FOREIGN_WORD})*+")
+
+_DISORDER = (
+    "anaemia|anemia|angina|aneurysm|ataxia|cyst|dementia|disease|disorder|dystrophy|"
+    "encephalopathy|fracture|lymphoma|o?esophagus|palsy|phenomenon|sarcoma|syndrome|thyroiditis"
+)
+# Diagnoses that go by a person's name alone.
+_EPONYMS = (
+    "addison|alzheimer|asperger|barrett|bell|behcet|burkitt|crohn|cushing|down|dupuytren|graves?|"
+    "hashimoto|(?:non-)?hodgkin|huntington|kaposi|marfan|m[eé]ni[eè]re|paget|parkinson|raynaud|"
+    "sj[oö]gren|tourette|wernicke|wilson"
+)
+_CLINICAL = (
+    r"\b(?:[dh]x|pmh|history|diagnos\w+|has|had|known|suspected|with|for|of|from|early|mild)\b"
+)
+_MEDICINE = regex.compile(
+    rf"(?i)(?<!\b(?:{_TITLES})\.? )\b(?:"
+    rf"(?:(?:{_EPONYMS})(?:['’]s?|s)?|\p{{L}}++(?:[-–]\p{{L}}++){{0,2}})(?<!['’]s?(?<!(?:{_EPONYMS})"
+    rf"['’]s?)) (?:{_DISORDER})\b"
+    rf"|(?<={_CLINICAL}[^.\n]{{0,60}})(?:{_EPONYMS})(?:['’]s?|s)"
+    r"(?= *(?:[,.;:)/(\r\n]|$)| (?:and|or|in|on|since|for|with|but|was|is|flare|diagnos\w+|\d+)\b))"
+)
+_BEFORE_DOSE = regex.compile(r" ?\d[\d.,/]* ?(?i:mg|mcg|[µμ]g|ml|g|iu|units?|mmol)\b")
+
+
+@functools.lru_cache(maxsize=100_000)
+def commonness(word: str) -> tuple[int, int]:
+    """Returns how common a word is in lower case and capitalised: 0 if unknown, 39 for "will"."""
+    return cast(WordVectors, load_model(None).encoder).commonness(word.lower())
+
+
+def is_ordinary(word: str) -> bool:
+    """Tells a word of the language, such as "hope" or "june", from one that only names."""
+    lower, capitalised = commonness(word)
+    return (lower >= _COMMON and capitalised < lower + _PROPER) or (
+        lower >= capitalised + _PROPER or bool(_CALENDAR.fullmatch(word.lower()))
+    )
+
+
+def is_proper(word: str) -> bool:
+    """Tells a word that is mostly written with a capital."""
+    lower, capitalised = commonness(word)
+    return capitalised >= lower + _PROPER and not _CALENDAR.fullmatch(word.lower())
+
+
+def is_nobody(word: str) -> bool:
+    """Tells a title, a role or a greeting."""
+    return bool(_NOBODY.fullmatch(word))
+
+
+def titled_names(text: str) -> Iterator[Mark]:
+    """Yields the name after each title such as `Dr.`."""
+    return (Mark.of(match, PER, 1) for match in _TITLED.finditer(text))
+
+
+def foreign_names(text: str) -> Iterator[Mark]:
+    """Yields a few words of another script in a Latin text, which the tagger cannot read."""
+    runs = [] if text.isascii() else list(_FOREIGN.finditer(text))
+    if runs and len(regex.findall(r"[A-Za-z]", text)) >= sum(len(run[0]) for run in runs) / 2:
+        for run in runs:
+            if len(run[0]) > 1 and len(run[0].split()) < 5 and not run[0].islower():
+                yield Mark.of(run, PER)
+
+
+def without_non_names(text: str, marks: Iterable[Mark]) -> Iterator[Mark]:
+    """Takes titles off the tagger's names, and drops those that are labels, drugs or diagnoses."""
+    diagnoses = {at for match in _MEDICINE.finditer(text) for at in range(*match.span())}
+    for mark in marks:
+        words = list(_WORD.finditer(text, mark.start, mark.end))
+        while mark.label == PER and words and is_nobody(words[0][0]):
+            del words[0]
+        is_person = mark.label == PER and mark.chance == 1
+        is_label = all(is_nobody(w[0]) or (is_heading(w[0]) and not is_person) for w in words)
+        is_drug = not is_person and _BEFORE_DOSE.match(text, mark.end)
+        if not is_label and not is_drug and not {mark.start, words[-1].start()} <= diagnoses:
+            yield mark._replace(start=words[0].start(), end=max(mark.end, words[-1].end()))

@@ -1,0 +1,176 @@
+"""One run of redaction. Everything is read before anything is edited."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+import regex
+
+from symbnn_apps._files.errors import InputError
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._settings import Redaction
+from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
+from symbnn_apps.ner._workflows.redaction.folding import in_source, undisguised
+from symbnn_apps.ner._workflows.redaction.merging import merged, outside
+from symbnn_apps.ner._workflows.redaction.names import tagged_names
+from symbnn_apps.ner._workflows.redaction.pieces import (
+    DATE,
+    ID,
+    IDENTIFIERS,
+    LOC,
+    ORG,
+    PER,
+    Edit,
+    Kind,
+    Mark,
+    Opened,
+    Piece,
+)
+from symbnn_apps.ner._workflows.redaction.placeholders import PLACEHOLDER, Pseudonyms, name_of
+from symbnn_apps.ner._workflows.redaction.recognisers.addresses import whole_addresses
+from symbnn_apps.ner._workflows.redaction.recognisers.identifiers import identifiers
+from symbnn_apps.ner._workflows.redaction.sweep import Terms, swept
+
+Findings = list[list[Mark]]
+"""The marks of each piece of a document."""
+
+_FAINT = 0.001  # Under this chance, "will" is taken to be no mention of Will.
+_OTHER_NAMES = {"person": PER, "location": LOC, "organisation": ORG, "organization": ORG}
+_ON_ONE_LINE = regex.compile(r"\S+(?:\p{Zs}+\S+)*")
+
+_Result = TypeVar("_Result")
+
+
+def label_for(name: str) -> str:
+    """Returns what marks call a type of a model, or one that was asked for."""
+    return _OTHER_NAMES.get(name.casefold(), regex.sub(r"\W", "_", name.upper()))
+
+
+class Run:
+    """Finds in one document after another, and then sweeps each for what was found in all.
+
+    Unless it `is_shared`, a document is swept only for what was found in it.
+
+    Attributes:
+        wanted: The types to remove.
+        replaced: How many stretches were replaced so far.
+    """
+
+    def __init__(
+        self, runner: Runner, choices: Redaction, pseudonyms: Pseudonyms, *, is_shared: bool = True
+    ) -> None:
+        self._runner, self._choices, self._pseudonyms = runner, choices, pseudonyms
+        self._labels = [label_for(label) for label in runner.model.labels]
+        self._shown = dict(zip(self._labels, runner.model.labels, strict=True))
+        known = list(dict.fromkeys([*self._labels, PER, LOC, ORG, *IDENTIFIERS]))
+        for label in choices.labels or ():
+            if label_for(label) not in known:
+                raise InputError(f"there is no type called {label!r}; there are {', '.join(known)}")
+        self.wanted = {*map(label_for, choices.labels)} if choices.labels else {*known} - {"MISC"}
+        has_people = PER in self.wanted and PER in self._labels
+        self._doubted = np.isin(self._labels, [PER] if has_people else list(self.wanted))
+        self._always, self._never = Terms(choices.always, ID), Terms(choices.never)
+        self._terms, self._is_shared = Terms(), is_shared
+        self.replaced = 0
+
+    def find(
+        self, documents: Iterable[Sequence[Piece]], columns: ColumnVerdicts, name: str = ""
+    ) -> Iterator[Findings]:
+        """Yields the marks of each document, and learns from them."""
+        least = min(_FAINT, self._choices.threshold)
+        plain = ([piece._replace(text=_plain(piece.text)) for piece in own] for own in documents)
+        tagged = tagged_names(self._runner, plain, self._labels, self._doubted, least, name)
+        for pieces, names in tagged:
+            found = [_recognised(*pair) for pair in zip(pieces, names, strict=True)]
+            judged = columns.judged(pieces, found, is_final=False)
+            for piece, own, sure in zip(pieces, found, judged, strict=True):
+                columns.count(piece, own)
+                self._learn(self._terms, piece, sure if self._is_shared else [])
+                if self._choices.is_numbered:
+                    self._pseudonyms.notice(piece.text, sure)
+            yield found
+
+    def marks(
+        self,
+        pieces: Sequence[Piece],
+        found: Findings,
+        columns: ColumnVerdicts,
+        is_path: bool = False,
+    ) -> Findings:
+        """Returns every mark of undisguised pieces after the sweep, whatever its chance."""
+        judged = columns.judged(pieces, found, is_final=True)
+        own = self._terms if is_path else Terms()  # A path belongs to all the documents.
+        for piece, marks in zip(pieces, judged, strict=True):
+            self._learn(own, piece, marks)
+        return [self._swept(piece, marks, own) for piece, marks in zip(pieces, judged, strict=True)]
+
+    def finish(
+        self,
+        document: Opened[_Result],
+        found: Findings,
+        columns: ColumnVerdicts,
+        is_path: bool = False,
+    ) -> _Result:
+        """Returns what a document makes of its edits."""
+        maps = [undisguised(piece.text) for piece in document.pieces]
+        pairs = zip(document.pieces, maps, strict=True)
+        pieces = [piece._replace(text=own.text) if own else piece for piece, own in pairs]
+        removals = [
+            merged(piece.text, (mark for mark in marks if mark.chance >= self._choices.threshold))
+            for piece, marks in zip(
+                pieces, self.marks(pieces, found, columns, is_path), strict=True
+            )
+        ]
+        self.replaced += sum(map(len, removals))
+        edits = zip(self._edits(pieces, removals), maps, strict=True)
+        return document.finish([[*in_source(own, its)] if own else its for its, own in edits])
+
+    def _learn(self, terms: Terms, piece: Piece, marks: Iterable[Mark]) -> None:
+        if marks and not piece.is_unique:
+            terms.learn(piece.text, self._kept_out(piece.text, marks))
+
+    def _swept(self, piece: Piece, marks: list[Mark], own: Terms) -> list[Mark]:
+        marks = self._kept_out(piece.text, [*marks, *swept(piece, marks, own, self._terms)])
+        return marks + [mark for mark, _ in self._always.mentions(piece.text, is_code=True)]
+
+    def _kept_out(self, text: str, marks: Iterable[Mark]) -> list[Mark]:
+        """Returns the marks of the wanted types, outside `never` and earlier placeholders."""
+        if not (marks := [mark for mark in marks if mark.label in self.wanted]):
+            return marks
+        kept = [match.span() for match in PLACEHOLDER.finditer(text)]
+        kept += [(mark.start, mark.end) for mark, _ in self._never.mentions(text)]
+        return list(outside(text, marks, sorted(kept)))
+
+    def _edits(self, pieces: Sequence[Piece], removals: Findings) -> list[list[Edit]]:
+        """A name that runs over a line's end gets a placeholder on each, so that the lines stay."""
+        placed = [(n, mark) for n, marks in enumerate(removals) for mark in marks]
+        numbered = [own for own in placed if self._choices.is_numbered or pieces[own[0]].is_unique]
+        names = [name_of(pieces[n].text, mark) for n, mark in numbered]
+        numbers = dict(zip(numbered, self._pseudonyms.numbers(names), strict=True))
+        edits: list[list[Edit]] = [[] for _ in pieces]
+        for n, mark in placed:
+            label = regex.sub(r"[^\w-]", "_", self._shown.get(mark.label, mark.label))
+            stand_in = f"[{label}_{numbers[n, mark]}]" if (n, mark) in numbers else f"[{label}]"
+            lines = _ON_ONE_LINE.finditer(pieces[n].text, mark.start, mark.end)
+            edits[n] += [(*line.span(), stand_in) for line in lines]
+        return edits
+
+
+@contextlib.contextmanager
+def running(runner: Runner, choices: Redaction, pseudonyms: Pseudonyms) -> Iterator[Run]:
+    """Yields a run. Any key file is read before it, and written after it."""
+    with contextlib.nullcontext() if choices.key is None else pseudonyms.kept_in(choices.key):
+        yield Run(runner, choices, pseudonyms)
+
+
+def _plain(text: str) -> str:
+    return mapped.text if (mapped := undisguised(text)) else text
+
+
+def _recognised(piece: Piece, names: list[Mark]) -> list[Mark]:
+    if piece.kind == Kind.MARKUP:
+        return names
+    marks = [*identifiers(piece.text), *names]
+    marks += whole_addresses(piece.text, marks)
+    return [mark for mark in marks if piece.kind != Kind.HEADING or mark.label != DATE]

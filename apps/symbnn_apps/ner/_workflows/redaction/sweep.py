@@ -1,0 +1,148 @@
+"""Looking again for whatever was found, however it is written."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from symbnn_apps.ner._workflows.redaction.folding import folded, name_words, spellings, split_words
+from symbnn_apps.ner._workflows.redaction.pieces import (
+    EMAIL,
+    IDENTIFIERS,
+    ORG,
+    PER,
+    Kind,
+    Mark,
+    Piece,
+)
+from symbnn_apps.ner._workflows.redaction.recognisers.words import is_nobody, is_ordinary
+
+_MOST_TERMS = 2_000_000
+_HEAD = 3  # Letters by which most words are ruled out at once.
+_LONGEST_TERM = 24  # In words.
+_SHORTEST_NUMBER = 5
+_SHORTEST_INSIDE = 4  # Letters of a name that is looked for inside a longer word of code.
+_SHORTEST_APART = 6  # The same, anywhere in that word; and of one word that spaces break up.
+_GAP = regex.compile(r"[^\r\n]{0,3}|[ -]*\r?\n *")
+_IS_CODE = regex.compile(r"(?<=[/\\@_=#]\S*|\w\.|\d)|\S*?(?:[/\\@_=]|\.\w)|\p{L}*\d").match
+_OPENS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?:\n])\W*)").match
+_WORD_START = regex.compile(r"(?r)[\p{Latin}\d]{0,40}")
+_WORD_END = regex.compile(r"[\p{Latin}\d]{0,40}")
+_LEGAL_FORM = regex.compile(r"(?i)ab|ag|bv|co|corp|gmbh|inc|llc|llp|ltd|limited|plc|sa|sarl|the")
+
+
+class _Term(NamedTuple):
+    label: str
+    name: tuple[str, ...]
+    is_everyday: bool  # It is also a word such as "will", which the context must vouch for.
+
+
+class Terms:
+    """Things to look for, by their letters and digits alone."""
+
+    def __init__(self, exactly: Iterable[str] = (), label: str = "") -> None:
+        self.terms: dict[str, _Term] = {}
+        self.heads: set[str] = set()
+        for term in exactly:
+            self._add(spellings(term), _Term(label, (), False))
+
+    def learn(self, text: str, marks: Iterable[Mark]) -> None:
+        """Adds the sure marks of a text, in the forms that they may take elsewhere."""
+        for mark in marks if len(self.terms) < _MOST_TERMS else ():
+            written = text[mark.start : mark.end]
+            if mark.is_sure and mark.label == PER:
+                self._add_person(name_words(written), mark.name)
+            elif mark.is_sure and mark.label not in IDENTIFIERS:
+                self._add_name(name_words(written), mark.label)
+            elif mark.is_sure and len(folded(written)) >= _SHORTEST_NUMBER:
+                self._add([folded(written)], _Term(mark.label, (), False))
+            if mark.label == EMAIL and "@" in written:
+                login, _, host = written.rpartition("@")
+                parts = regex.findall(r"\p{L}{4,}", login)
+                self._add_person([own for own in parts if not is_ordinary(own)], ())
+                self._add([folded(host)] if "." in host else [], _Term(ORG, (), False))
+
+    def _add_person(self, words: list[str], name: tuple[str, ...]) -> None:
+        words = [word for word in words if not is_nobody(word)]
+        for word in [own for own in words if not own.islower()] or words:  # Not the "van".
+            if len(word) > 1 and not word.isdigit():
+                self._add(spellings(word), _Term(PER, (), is_ordinary(word) or len(word) < 3))
+        name = name or tuple(map(folded, words))
+        if len(name) > 1:
+            ends = [spellings(own) for own in (words if len(words) > 1 else name)]
+            for first, last in itertools.product(ends[0], ends[-1]):
+                forms = [first + last, last + first, first[:1] + last]
+                self._add(
+                    (f for f in forms if len(f) > 3 and not is_ordinary(f)), _Term(PER, name, False)
+                )
+
+    def _add_name(self, words: list[str], label: str) -> None:
+        plain = [word for word in words if not _LEGAL_FORM.fullmatch(word)]
+        brand = plain[:1] if label == ORG and plain and not is_ordinary(plain[0]) else []
+        for own in filter(None, (words, plain, brand)):
+            is_everyday = all(is_ordinary(word) or len(word) < 4 for word in own)
+            self._add(spellings("".join(own)), _Term(label, (), is_everyday))
+
+    def _add(self, forms: Iterable[str], term: _Term) -> None:
+        for form in filter(None, forms):
+            if form not in self.terms or term.label == PER != self.terms[form].label:
+                self.terms[form] = term
+                self.heads.update(form[:size] for size in range(1, _HEAD + 1))
+
+    def mentions(self, text: str, *, is_code: bool = False) -> Iterator[tuple[Mark, bool]]:
+        """Yields each mention, and whether it is an everyday word."""
+        for start, end, word in split_words(text) if self.terms else ():
+            found = self._from(text, start) if word[:_HEAD] in self.heads else None
+            if found is None and len(word) > _SHORTEST_INSIDE and not word.isdigit():
+                is_compact = is_code or _IS_CODE(text, start) or end - start == len(text)
+                found = self._inside(word, end) if is_compact and not is_ordinary(word) else None
+            if found:
+                end, (label, name, is_everyday) = found
+                if not is_everyday and label not in IDENTIFIERS:  # Nothing of mokonkwo7 is left.
+                    start -= len(_WORD_START.match(text, 0, start)[0])
+                    end += len(_WORD_END.match(text, end)[0])
+                yield Mark(start, end, label, name=name), is_everyday
+
+    def _from(self, text: str, start: int) -> tuple[int, _Term] | None:
+        """Returns the longest term that opens at a word, and where it ends."""
+        found, form, at, is_apart = None, "", start, False
+        for first, end, word in itertools.islice(split_words(text, start), _LONGEST_TERM):
+            form, is_apart = form + word, is_apart or first > at
+            if form[:_HEAD] not in self.heads or not _GAP.fullmatch(text, at, first):
+                break
+            term, at = self.terms.get(form), end
+            if term and (not is_apart or term.label != PER or len(form) >= _SHORTEST_APART):
+                found = end, term
+        return found
+
+    def _inside(self, word: str, end: int) -> tuple[int, _Term] | None:
+        """Finds the "okonkwo" of "okonkwocv", or the "berg" of "tberg"."""
+        for a, b in itertools.combinations(range(min(len(word), 40) + 1), 2):
+            term = self.terms.get(word[a:b]) if b - a >= _SHORTEST_INSIDE else None
+            is_most = b - a >= min(_SHORTEST_APART, len(word) - 2)
+            if term and term.label == PER and (is_most or word[b:] in self.terms):
+                return end, term._replace(is_everyday=False)
+        return None
+
+
+def swept(piece: Piece, marks: Sequence[Mark], own: Terms, others: Terms) -> Iterator[Mark]:
+    """Yields the mentions in a piece of its document's terms, and of the other documents'.
+
+    An everyday word counts only in its own document, and there only in code, with a capital that no
+    sentence explains, or where the tagger gave it some chance.
+    """
+    text, is_code = piece.text, piece.kind != Kind.PROSE
+    doubted = {mark.start for mark in marks}
+    for mark, is_everyday in own.mentions(text, is_code=is_code):
+        start = mark.start
+        if not is_everyday or piece.kind == Kind.CODE:
+            yield mark
+        elif piece.kind == Kind.PROSE:
+            is_alone = mark.end - start == len(text.strip())
+            is_capital = text[start].isupper() and (is_alone or not _OPENS_SENTENCE(text, start))
+            if is_capital or start in doubted or _IS_CODE(text, start):
+                yield mark
+    yield from (
+        mark for mark, is_everyday in others.mentions(text, is_code=is_code) if not is_everyday
+    )
