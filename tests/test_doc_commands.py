@@ -64,6 +64,7 @@ def lay_out_texts():
     posts = rows.replace("PER", "person").replace("LOC", "location").replace("ORG", "group")
     files = {
         **dict.fromkeys(["letter.txt", "articles/news.txt"], news),
+        "brands.txt": "Siemens\n",
         **dict.fromkeys([*corpora, "en_ewt-ud-dev.iob2", "data/conll2003/eng.testb"], rows),
         **dict.fromkeys(["wnut17train.conll", "emerging.dev.conll"], posts + "Acme B-corporation"),
         "word_gold_predicted.conll": re.sub(r"( .*)", r"\1\1", rows),
@@ -91,6 +92,7 @@ def without_waiting(monkeypatch, linear_training):
         return {"val_f1": [0.0]}
 
     monkeypatch.setattr("symbnn_apps.ner._training.fit.fit_tagger", fit_tagger)
+    monkeypatch.setattr("symbnn_apps.ner._settings.Redaction.MODEL", "fast")
     monkeypatch.setattr(BaseWSGIServer, "serve_forever", BaseWSGIServer.server_close)
 
 

@@ -19,7 +19,7 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
 from symbnn_apps.ner._workflows.redaction.recognisers.words import is_nobody, is_ordinary
 
 _MOST_TERMS = 2_000_000
-_HEAD = 3  # Letters by which most words are ruled out at once.
+_HEAD = 5  # Letters by which most words are ruled out at once.
 _LONGEST_TERM = 24  # In words.
 _SHORTEST_NUMBER = 5
 _SHORTEST_INSIDE = 4  # Letters of a name that is looked for inside a longer word of code.
@@ -49,13 +49,13 @@ class Terms:
 
     def learn(self, text: str, marks: Iterable[Mark]) -> None:
         """Adds the sure marks of a text, in the forms that they may take elsewhere."""
-        for mark in marks if len(self.terms) < _MOST_TERMS else ():
-            written = text[mark.start : mark.end]
-            if mark.is_sure and mark.label == PER:
+        distinct = {(text[own.start : own.end], *own[2:]): own for own in marks if own.is_sure}
+        for (written, *_), mark in distinct.items() if len(self.terms) < _MOST_TERMS else ():
+            if mark.label == PER:
                 self._add_person(name_words(written), mark.name)
-            elif mark.is_sure and mark.label not in IDENTIFIERS:
+            elif mark.label not in IDENTIFIERS:
                 self._add_name(name_words(written), mark.label)
-            elif mark.is_sure and len(folded(written)) >= _SHORTEST_NUMBER:
+            elif len(folded(written)) >= _SHORTEST_NUMBER:
                 self._add([folded(written)], _Term(mark.label, (), False))
             if mark.label == EMAIL and "@" in written:
                 login, _, host = written.rpartition("@")
