@@ -33,7 +33,7 @@ def invert_cdf(
     return found.x.reshape(low.shape)
 
 
-class Backend(NamedTuple):
+class Arithmetic(NamedTuple):
     """An array library: `numpy` or `keras.ops`, and the functions that they spell differently."""
 
     ops: Any
@@ -42,7 +42,7 @@ class Backend(NamedTuple):
     invert_cdf: Callable[..., Any]
 
 
-NUMPY = Backend(np, special.ndtr, special.logsumexp, invert_cdf)
+NUMPY = Arithmetic(np, special.ndtr, special.logsumexp, invert_cdf)
 
 
 def gaussian_log_density(y: Any, mean: Any, stddev: Any, ops: Any = np) -> Any:
@@ -56,27 +56,29 @@ class GaussianMixture(NamedTuple):
     means: Any
     stddevs: Any
     weights: Any
-    backend: Backend = NUMPY
+    arithmetic: Arithmetic = NUMPY
 
     def log_density(self, y: Any) -> Any:
         """Returns each mixture's log density at `y`."""
-        ops = self.backend.ops
+        ops = self.arithmetic.ops
         terms = gaussian_log_density(y, self.means, self.stddevs, ops) + ops.log(self.weights)
-        return self.backend.logsumexp(terms, axis=0)
+        return self.arithmetic.logsumexp(terms, axis=0)
 
     def cdf(self, y: Any) -> Any:
         """Returns each mixture's probability below `y`."""
         return self._cdf(y, *self[:3])
 
     def _cdf(self, y: Any, means: Any, stddevs: Any, weights: Any) -> Any:
-        return self.backend.ops.sum(weights * self.backend.normal_cdf((y - means) / stddevs), 0)
+        return self.arithmetic.ops.sum(
+            weights * self.arithmetic.normal_cdf((y - means) / stddevs), 0
+        )
 
     def quantile(self, probability: float) -> Any:
         """Returns the value that each mixture lies below with that probability."""
         if probability > 0.5:  # Small probabilities keep more digits than those near 1.
             return -self._replace(means=-self.means).quantile(1 - probability)
-        ops, z = self.backend.ops, NormalDist().inv_cdf(probability)
+        ops, z = self.arithmetic.ops, NormalDist().inv_cdf(probability)
         # A mixture's quantile lies among those of its components.
         low = ops.min(self.means + (z - 0.1) * self.stddevs, axis=0)
         high = ops.max(self.means + (z + 0.1) * self.stddevs, axis=0)
-        return self.backend.invert_cdf(self._cdf, self[:3], probability, low, high)
+        return self.arithmetic.invert_cdf(self._cdf, self[:3], probability, low, high)

@@ -6,18 +6,19 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Dataset, is_endless
 
 
 def blocks_of(x: Any, y: Any) -> Iterator[tuple[Any, Any]]:
     """Yields the inputs and targets in blocks that are not empty."""
-    if not isinstance(x, tf.data.Dataset):
+    if not isinstance(x, Dataset):
         blocks = [(as_arrays(x), y)]
     elif y is not None:
         checks.refuse("y", "None when `x` is a dataset", y)
-    elif x.cardinality() == tf.data.INFINITE_CARDINALITY:
+    elif is_endless(x):
         checks.refuse("x", "a dataset that ends: give it without `repeat()`", x)
     else:
         blocks = (keras.utils.unpack_x_y_sample_weight(batch)[:2] for batch in x)  # type: ignore[assignment]
@@ -77,5 +78,5 @@ def targets_for(model: keras.Layer, y: Any, outputs: Any, rows: int) -> list[Any
 def take_rows(arrays: Any, start: int, stop: int) -> Any:
     """Returns a range of the rows as tensors, in the structure of `arrays`."""
     return keras.tree.map_structure(
-        lambda array: None if array is None else tf.convert_to_tensor(array[start:stop]), arrays
+        lambda array: None if array is None else ops.convert_to_tensor(array[start:stop]), arrays
     )

@@ -4,9 +4,10 @@ import warnings
 from typing import Any, TypeVar
 
 import keras
-import tensorflow as tf
 
 from symbnn_core import checks
+from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend.tensors import Spec
 from tfp_symbnn._serialization import unversioned, versioned
 
 _Wrapper = TypeVar("_Wrapper", bound="Wrapper")
@@ -64,7 +65,7 @@ class Wrapper(keras.Model):
     @property
     def _default_save_signature(self) -> Any:
         """What `tf.saved_model.save` looks for on any object."""
-        return tf.function(lambda inputs: self(inputs), input_signature=self._signature())
+        return compiling.own_graph(lambda inputs: self(inputs), self._signature())
 
     def export(
         self,
@@ -79,20 +80,18 @@ class Wrapper(keras.Model):
         self._export(filepath, format, verbose=verbose, input_signature=input_signature, **kwargs)
 
     def _export(self, filepath: Any, format: str, **options: Any) -> None:
-        if format in _WITH_RANDOM_DRAWS and self._draws_at_random(options["input_signature"]):
+        signature = options["input_signature"]  # Without one, Keras says the model is not built.
+        if (
+            format in _WITH_RANDOM_DRAWS
+            and signature
+            and compiling.draws_at_random(self, signature)
+        ):
             warnings.warn(
                 f"'{self.name}' draws at random, so {_WITH_RANDOM_DRAWS[format]}. Export "
                 "Predictive(model) for the mean, spread and interval, or PosteriorMean(model).",
                 stacklevel=3,
             )
         super().export(filepath, format, **options)
-
-    def _draws_at_random(self, signature: Any) -> bool:
-        if signature is None:  # Keras will say that the model is not built.
-            return False
-        graph = traced(self, signature).graph.as_graph_def()
-        nodes = [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
-        return any("Random" in node.op for node in nodes)
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         if not self.built:
@@ -118,18 +117,6 @@ def full_precision(arguments: dict[str, Any]) -> dict[str, Any]:
     return {"dtype": keras.config.floatx()} | arguments
 
 
-def traced(model: keras.Model, signature: Any) -> Any:
-    """Returns the concrete function that serves `model`, for any signature that `export` takes."""
-    specs = keras.tree.map_structure(
-        lambda spec: tf.TensorSpec(
-            spec.shape, spec.dtype or model.input_dtype, getattr(spec, "name", None)
-        ),
-        signature if isinstance(signature, list | tuple) else [signature],
-    )
-    function = tf.function(lambda *args: model(*args, training=False), autograph=False)
-    return function.get_concrete_function(*specs)
-
-
 def without_sample_axis(model: keras.Layer) -> keras.Layer:
     """Returns the model inside a `MonteCarlo`, or else `model`."""
     return model.model if isinstance(model, Wrapper) and model._adds_sample_axis else model
@@ -141,13 +128,13 @@ def _input_specs(model: keras.Layer) -> Any:
         return specs
     if isinstance(model, keras.Function) or hasattr(model, "inputs"):
         inputs = model.input if isinstance(model, keras.Function) else model.inputs[0]
-        return keras.tree.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype), inputs)
+        return keras.tree.map_structure(lambda x: Spec(x.shape, x.dtype), inputs)
     shapes = (model.get_build_config() or {}).get("input_shape")
     return shapes and keras.tree.map_shape_structure(
-        lambda shape: tf.TensorSpec(shape, model.input_dtype), shapes
+        lambda shape: Spec(shape, model.input_dtype), shapes
     )
 
 
-def _named_spec(path: tuple[Any, ...], spec: tf.TensorSpec) -> tf.TensorSpec:
+def _named_spec(path: tuple[Any, ...], spec: Spec) -> Spec:
     name = "_".join(map(str, path)) if path and isinstance(path[0], str) else None
-    return tf.TensorSpec((None, *spec.shape[1:]), spec.dtype, name)
+    return Spec((None, *spec.shape[1:]), spec.dtype, name)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 eagerly = tf.init_scope
@@ -13,13 +14,44 @@ is_symbolic = tf.is_symbolic_tensor
 """Tells whether a value is a tensor of a graph that is being traced."""
 
 
-def own_graph(function: Callable[..., Any]) -> Callable[..., Any]:
+def has_gpu() -> bool:
+    """Tells whether steps may run on a GPU."""
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
+def is_tracing() -> bool:
+    """Tells whether operations go into a graph."""
+    return not tf.executing_eagerly()
+
+
+def own_graph(function: Callable[..., Any], signature: Any = None) -> Callable[..., Any]:
     """Traces a closure that is made anew for each model.
 
     TensorFlow counts traces by code object, and would warn of retracing at the fifth model. A
     `partial` has no code object, and is counted by itself.
     """
-    return tf.function(functools.partial(function), autograph=False, reduce_retracing=True)
+    return tf.function(
+        functools.partial(function), signature, autograph=False, reduce_retracing=True
+    )
+
+
+def traced(model: keras.Model, signature: Any) -> Any:
+    """Returns the concrete function that serves `model`, for any signature that `export` takes."""
+    specs = keras.tree.map_structure(
+        lambda spec: tf.TensorSpec(
+            spec.shape, spec.dtype or model.input_dtype, getattr(spec, "name", None)
+        ),
+        signature if isinstance(signature, list | tuple) else [signature],
+    )
+    function = tf.function(lambda *args: model(*args, training=False), autograph=False)
+    return function.get_concrete_function(*specs)
+
+
+def draws_at_random(model: keras.Model, signature: Any) -> bool:
+    """Tells whether the graph that serves `model` holds a random operation."""
+    graph = traced(model, signature).graph.as_graph_def()
+    nodes = [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
+    return any("Random" in node.op for node in nodes)
 
 
 def xla(function: Callable[..., Any]) -> Callable[..., Any]:

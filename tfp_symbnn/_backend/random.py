@@ -60,10 +60,20 @@ def halves(seed: tf.Tensor) -> Any:
     return tf.unstack(tf.random.split(seed, alg="philox"))
 
 
+def _philox() -> str:
+    """Outside XLA the default is Philox too, and takes one operation where naming it takes 17."""
+    return "philox" if tf.__internal__.get_enclosing_xla_context() else "auto_select"
+
+
+def uniform(shape: Sequence[int], seed: tf.Tensor, dtype: Any = "float32") -> tf.Tensor:
+    """Returns noise between 0 and 1."""
+    return tf.random.stateless_uniform(shape, seed, dtype=dtype, alg=_philox())
+
+
 @_constant_when_possible
 def normal(shape: Sequence[int] | tf.Tensor, seed: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
-    """Returns standard normal noise. Philox is named because XLA's default is slower."""
-    return tf.random.stateless_normal(shape, seed, dtype=dtype, alg="philox")
+    """Returns standard normal noise."""
+    return tf.random.stateless_normal(shape, seed, dtype=dtype, alg=_philox())
 
 
 @_constant_when_possible
@@ -76,7 +86,7 @@ def many_normal(shape: Sequence[int], seed: tf.Tensor, dtype: tf.DType) -> tf.Te
     size = math.prod(shape)
     if size < _FEWEST_FOR_ARRAYS or size % 2 or dtype.size < 4:
         return normal(shape, seed, dtype)
-    u, v = tf.unstack(tf.random.stateless_uniform([2, size // 2], seed, dtype=dtype, alg="philox"))
+    u, v = tf.unstack(uniform([2, size // 2], seed, dtype))
     radius, angle = tf.sqrt(-2 * tf.math.log(1 - u)), 2 * math.pi * v
     return tf.reshape(tf.stack([radius * tf.sin(angle), radius * tf.cos(angle)]), shape)
 
@@ -89,8 +99,10 @@ def compiled_normal(shape: Sequence[int], seed: tf.Tensor, number: tf.Tensor) ->
     many numbers at a time, and sine and cosine on one. The series are exact to rounding here.
     """
     size = math.prod(shape)
-    uniform = tf.random.stateless_uniform([2, -(-size // 2)], folded(seed, number), alg="threefry")
-    radius, half_angle = tf.sqrt(-2 * tf.math.log(1 - uniform[0])), math.pi * (uniform[1] - 0.5)
+    u, v = tf.unstack(
+        tf.random.stateless_uniform([2, -(-size // 2)], folded(seed, number), alg="threefry")
+    )
+    radius, half_angle = tf.sqrt(-2 * tf.math.log(1 - u)), math.pi * (v - 0.5)
     sine, cosine = half_angle * _taylor(half_angle, 11), _taylor(half_angle, 12)
     noise = tf.concat([radius * (1 - 2 * sine * sine), radius * (2 * sine * cosine)], axis=0)
     return tf.reshape(noise[:size], shape)

@@ -12,8 +12,8 @@ from unittest import mock
 import keras
 import tensorflow as tf
 
+from tfp_symbnn._backend.compiling import traced
 from tfp_symbnn._export.plain_gradients import plain_gradients
-from tfp_symbnn._wrapper import traced
 
 FORMATS = ("litert", "onnx")
 

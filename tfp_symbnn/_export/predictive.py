@@ -4,10 +4,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
-from tfp_symbnn._backend import random
+from tfp_symbnn._backend import compiling, random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._export import portable
 from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.count_likelihoods import CountLikelihood
@@ -70,10 +71,10 @@ class Predictive(Wrapper):
     def build(self, input_shape: Any) -> None:
         """There are no weights to make, and Keras's own `build` would trace every draw."""
 
-    def call(self, inputs: Any) -> dict[str, tf.Tensor]:
+    def call(self, inputs: Any) -> dict[str, Tensor]:
         num_samples, seed = draws_for(self.model, self._num_samples, self._seed)
-        with tf.init_scope():  # With a constant seed, the graph holds the noise and no loop.
-            row, seed = keras.tree.map_structure(_stand_in_row, inputs), tf.constant(seed)
+        with compiling.eagerly():  # With a constant seed, the graph holds the noise and no loop.
+            row, seed = keras.tree.map_structure(_stand_in_row, inputs), ops.convert_to_tensor(seed)
             if not self.model.built:
                 self.model(row, training=False)
             probe = as_posterior(self.model)._probe(row)
@@ -88,7 +89,7 @@ class Predictive(Wrapper):
         each = batching.apply_each(summarisers, draws, [None] * len(draws))
         results: summaries.Summary = {}
         for prefix, summary in zip(self._prefixes(probe.outputs), each, strict=True):
-            summary["stddev"] = tf.sqrt(summary["aleatoric"] + summary["epistemic"])
+            summary["stddev"] = ops.sqrt(summary["aleatoric"] + summary["epistemic"])
             results |= {prefix + field: value for field, value in summary.items()}
         return results
 
@@ -132,9 +133,11 @@ class Predictive(Wrapper):
         }
 
 
-def _stand_in_row(inputs: tf.Tensor) -> tf.Tensor:
+def _stand_in_row(inputs: Tensor) -> Tensor:
     """Returns a row of ones, since zeros are often padding."""
     ones = np.ones([1, *(size or _STAND_IN_LENGTH for size in inputs.shape[1:])], int)
     return (
-        tf.constant(ones.astype(str)) if inputs.dtype == tf.string else tf.cast(ones, inputs.dtype)
+        ops.convert_to_tensor(ones.astype(str))
+        if inputs.dtype == "string"
+        else ops.cast(ones, inputs.dtype)
     )

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
-from tfp_symbnn._backend import random, replicas
+from tfp_symbnn._backend import compiling, random, replicas
+from tfp_symbnn._backend.tensors import Tensor, unsaved_variable
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.priors import FixedGaussian, MeanField, Prior, as_prior
 from tfp_symbnn._serialization import decode_array, encode_array, unversioned, versioned
@@ -21,15 +22,15 @@ _Layer = TypeVar("_Layer", bound="BayesianLayer")
 class Gaussians(NamedTuple):
     """A layer's Gaussians. A fixed entry has its value as mean, and a standard deviation of 0."""
 
-    kernel_mean: tf.Tensor
-    kernel_stddev: tf.Tensor
-    bias_mean: tf.Tensor | None
-    bias_stddev: tf.Tensor | None
+    kernel_mean: Tensor
+    kernel_stddev: Tensor
+    bias_mean: Tensor | None
+    bias_stddev: Tensor | None
 
 
-def masked(q: MeanField, values: tf.Tensor | None) -> tuple[tf.Tensor, tf.Tensor]:
+def masked(q: MeanField, values: Tensor | None) -> tuple[Tensor, Tensor]:
     """Returns a kernel's means and σ, with `values` and 0 at its fixed entries."""
-    stddev = tf.exp(q.log_stddev)
+    stddev = ops.exp(q.log_stddev)
     return (q.mean, stddev) if q.free is None else (q.mean * q.free + values, stddev * q.free)
 
 
@@ -43,8 +44,7 @@ class KLPenalty(keras.regularizers.Regularizer):
     def __init__(self, layer: "BayesianLayer") -> None:
         self.layer, self._warmup = layer, 1.0
         # Not a Keras weight: a model saved in mid warm-up must not stay tempered.
-        with tf.init_scope():
-            self.shares = tf.Variable(self._shares(), trainable=False, dtype=keras.config.floatx())
+        self.shares = unsaved_variable(self._shares(), keras.config.floatx())
 
     def _shares(self) -> list[float]:
         return [self._warmup * self.layer.kl_weight / self.layer.num_data, 1 / self.layer.num_data]
@@ -54,9 +54,9 @@ class KLPenalty(keras.regularizers.Regularizer):
         self._warmup = self._warmup if warmup is None else warmup
         self.shares.assign(self._shares())
 
-    def __call__(self, _: tf.Tensor) -> tf.Tensor:
+    def __call__(self, _: Tensor) -> Tensor:
         if scope.kl_is_counted():
-            return tf.zeros((), keras.config.floatx())
+            return ops.zeros((), keras.config.floatx())
         return self.layer._kl() * self.shares[0]
 
 
@@ -107,8 +107,6 @@ class BayesianLayer(keras.Layer):
         initial_stddev: float,
         **kwargs: Any,
     ) -> None:
-        if keras.config.backend() != "tensorflow":
-            checks.refuse("KERAS_BACKEND", "'tensorflow'", keras.config.backend())
         super().__init__(**_without_point_arguments(kwargs))
         self.activation = look_up(keras.activations.get, "activation", activation)
         self.num_data = checks.positive_int("num_data", num_data)
@@ -126,7 +124,7 @@ class BayesianLayer(keras.Layer):
         self._given_mask, self._given_value = _check_fixed(fixed_mask, fixed_value)
         self._seed_generator = keras.random.SeedGenerator(self.seed)
         # `mlp` sets this to read its shared c, which then multiplies the fixed values.
-        self._scale: Callable[[], tf.Tensor] | None = None
+        self._scale: Callable[[], Tensor] | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -194,19 +192,19 @@ class BayesianLayer(keras.Layer):
         mean, stddev = masked(kernel, None if kernel.free is None else self._scaled_values())
         if not bias:
             return Gaussians(mean, stddev, None, None)
-        return Gaussians(mean, stddev, bias[0].mean, tf.exp(bias[0].log_stddev))
+        return Gaussians(mean, stddev, bias[0].mean, ops.exp(bias[0].log_stddev))
 
     def _mean_fields(self) -> list[MeanField]:
         """Returns the kernel's variables, then the bias's if there is one."""
-        read = tf.convert_to_tensor
+        read = ops.convert_to_tensor
         free = None if self._free is None else read(self._free)
         fields = [MeanField(read(self._kernel_mean), read(self._kernel_log_stddev), free)]
         if self.use_bias:
             fields.append(MeanField(read(self._bias_mean), read(self._bias_log_stddev), None))
         return fields
 
-    def _scaled_values(self) -> tf.Tensor:
-        values = tf.convert_to_tensor(self._fixed_values)
+    def _scaled_values(self) -> Tensor:
+        values = ops.convert_to_tensor(self._fixed_values)
         return values if self._scale is None else values * self._scale()
 
     def _fixed_entries(self) -> tuple[np.ndarray, np.ndarray]:
@@ -215,10 +213,10 @@ class BayesianLayer(keras.Layer):
             return np.zeros(self._kernel_mean.shape, bool), np.zeros(self._kernel_mean.shape)
         return self._free.numpy() == 0, self._scaled_values().numpy()
 
-    def _kl(self, draws: int = 1) -> tf.Tensor:
+    def _kl(self, draws: int = 1) -> Tensor:
         """Returns KL(posterior ‖ prior), from `draws` draws where it has no closed form."""
 
-        def noise(q: MeanField) -> tf.Tensor:
+        def noise(q: MeanField) -> Tensor:
             return random.normal([draws, *q.mean.shape], self._next_seed(), q.mean.dtype)
 
         fields = self._mean_fields()
@@ -226,22 +224,22 @@ class BayesianLayer(keras.Layer):
         # The biases are one group for the prior, whatever their shape.
         fields[1:] = [MeanField(_flat(q.mean), _flat(q.log_stddev), None) for q in fields[1:]]
         parts = [self._prior._kl(q, functools.partial(noise, q)) for q in fields]
-        return tf.cast(tf.add_n(parts), keras.config.floatx())
+        return ops.cast(sum(parts[1:], parts[0]), keras.config.floatx())
 
     def _prior_variance(self) -> float:
         """Returns the kernel's prior variance, averaged over units where each has its own."""
-        return float(tf.reduce_mean(self._prior._variance(self._mean_fields()[0])))
+        return float(ops.mean(self._prior._variance(self._mean_fields()[0])))
 
-    def _next_seed(self, salt: int = 0) -> tf.Tensor:
+    def _next_seed(self, salt: int = 0) -> Tensor:
         # The kernel's size parts the streams of unlike layers that were given one seed.
         salt += 2 * math.prod(self._kernel_mean.shape)
         return replicas.own_seed(random.salted(self._seed_generator.next(), salt))
 
-    def _apply(self, kernel: tf.Tensor, bias: tf.Tensor | None, inputs: tf.Tensor) -> Any:
+    def _apply(self, kernel: Tensor, bias: Tensor | None, inputs: Tensor) -> Any:
         """Runs the layer, up to a final activation, with weights that are already drawn."""
         raise NotImplementedError
 
-    def _draw_and_apply(self, inputs: tf.Tensor, **arguments: Any) -> Any:
+    def _draw_and_apply(self, inputs: Tensor, **arguments: Any) -> Any:
         """Runs the layer with one fresh draw."""
         q, seed = self.posterior(), self._next_seed()
         (kernel,), bias = random.independent(q.kernel_mean, q.kernel_stddev, 1, seed), None
@@ -253,13 +251,13 @@ class BayesianLayer(keras.Layer):
         """Returns the layer's own affine map for this phase, if it draws no weights in it."""
         return None
 
-    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         affine = scope.planned(self) or self._own_estimator(training) or self._draw_and_apply
-        return self.activation(affine(tf.cast(inputs, self.compute_dtype)))
+        return self.activation(affine(ops.cast(inputs, self.compute_dtype)))
 
     def get_config(self) -> dict[str, Any]:
         mask, value = self._given_mask, self._given_value
-        with tf.init_scope():
+        with compiling.eagerly():
             # A layer saved without the `mlp` that owns c keeps c's value as a constant.
             scale = None if self._scale is None else float(self._scale())
             if self.built and self._free is not None:
@@ -289,7 +287,7 @@ class BayesianLayer(keras.Layer):
         scale = config.pop("scale", None)
         layer = cls(**config)
         if scale is not None:
-            layer._scale = lambda: tf.constant(scale, layer.variable_dtype)
+            layer._scale = lambda: ops.convert_to_tensor(scale, layer.variable_dtype)
         return layer
 
 
@@ -320,12 +318,12 @@ def look_up(get: Callable[[Any], Any], name: str, value: Any) -> Any:
         checks.refuse(name, "a callable or a name that Keras knows", value)
 
 
-def _flat(tensor: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(tensor, [-1])
+def _flat(tensor: Tensor) -> Tensor:
+    return ops.reshape(tensor, [-1])
 
 
-def _filled(array: np.ndarray) -> Callable[..., tf.Tensor]:
-    return lambda shape, dtype: tf.cast(array, dtype)
+def _filled(array: np.ndarray) -> Callable[..., Tensor]:
+    return lambda shape, dtype: ops.cast(array, dtype)
 
 
 def _check_fixed(fixed_mask: Any, fixed_value: Any) -> tuple[np.ndarray | None, np.ndarray]:

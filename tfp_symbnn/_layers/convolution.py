@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import keras
-import tensorflow as tf
 import tensorflow_probability as tfp
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._layers.through_tfp import ThroughTFP
 from tfp_symbnn._serialization import register
@@ -116,11 +117,9 @@ class BayesianConv1D(BayesianConv):
         geometry = self._geometry() | {"padding": self.padding.replace("causal", "valid")}
         return tfp.layers.Convolution1DReparameterization(**geometry, **kwargs)
 
-    def _through_tfp(
-        self, inputs: tf.Tensor, posterior: Any, draw: Callable[[Any], tf.Tensor]
-    ) -> tf.Tensor:
+    def _through_tfp(self, inputs: Tensor, posterior: Any, draw: Callable[[Any], Tensor]) -> Tensor:
         if self.padding == "causal":
-            inputs = tf.pad(inputs, [[0, 0], [self._reach(0), 0], [0, 0]])
+            inputs = ops.pad(inputs, [[0, 0], [self._reach(0), 0], [0, 0]])
         return super()._through_tfp(inputs, posterior, draw)
 
 

@@ -3,11 +3,12 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
 import tensorflow_probability as tfp
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._layers.through_tfp import ThroughTFP
@@ -99,19 +100,19 @@ class BayesianDense(ThroughTFP):
     def _tfp_layer(self, **kwargs: Any) -> Any:
         return tfp.layers.DenseReparameterization(self.units, **kwargs)
 
-    def _output_moments(self, inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _output_moments(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the mean and standard deviation of each output, before the activation."""
         q = self.posterior()
         mean = self._apply(q.kernel_mean, q.bias_mean, inputs)
         # Squares of small σ vanish in half precision.
-        squares = tf.square(tf.cast(inputs, self.variable_dtype))
-        bias_variance = None if q.bias_stddev is None else tf.square(q.bias_stddev)
-        variance = self._add_bias(tf.matmul(squares, tf.square(q.kernel_stddev)), bias_variance)
-        return mean, tf.cast(tf.sqrt(variance + _SMALLEST_VARIANCE), self.compute_dtype)
+        squares = ops.square(ops.cast(inputs, self.variable_dtype))
+        bias_variance = None if q.bias_stddev is None else ops.square(q.bias_stddev)
+        variance = self._add_bias(squares @ ops.square(q.kernel_stddev), bias_variance)
+        return mean, ops.cast(ops.sqrt(variance + _SMALLEST_VARIANCE), self.compute_dtype)
 
-    def _draw_outputs(self, inputs: tf.Tensor) -> tf.Tensor:
+    def _draw_outputs(self, inputs: Tensor) -> Tensor:
         mean, stddev = self._output_moments(inputs)
-        return mean + stddev * random.normal(tf.shape(mean), self._next_seed(), mean.dtype)
+        return mean + stddev * random.normal(ops.shape(mean), self._next_seed(), mean.dtype)
 
     def _own_estimator(self, training: bool | None) -> scope.Affine | None:
         return self._draw_outputs if self._estimator == "local" and training else None

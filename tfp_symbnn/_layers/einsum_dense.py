@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
+from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.base import BayesianLayer
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register
@@ -70,15 +72,15 @@ class BayesianEinsumDense(BayesianLayer):
         )
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
-        with tf.init_scope():
+        with compiling.eagerly():
             stock = self._stock()
             stock.build(input_shape)
         self._add_weights(
             stock.kernel.shape,
             stock.bias.shape if self.use_bias else None,
             (
-                lambda shape, dtype: tf.convert_to_tensor(stock.kernel),
-                lambda shape, dtype: tf.convert_to_tensor(stock.bias),
+                lambda shape, dtype: ops.convert_to_tensor(stock.kernel),
+                lambda shape, dtype: ops.convert_to_tensor(stock.bias),
             ),
         )
         self.input_spec = keras.InputSpec(ndim=len(input_shape))
@@ -86,9 +88,9 @@ class BayesianEinsumDense(BayesianLayer):
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(self._stock().compute_output_shape(input_shape))
 
-    def _apply(self, kernel: tf.Tensor, bias: tf.Tensor | None, inputs: tf.Tensor) -> tf.Tensor:
-        outputs = keras.ops.einsum(self.equation, inputs, tf.cast(kernel, self.compute_dtype))
-        return outputs if bias is None else outputs + tf.cast(bias, outputs.dtype)
+    def _apply(self, kernel: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
+        outputs = ops.einsum(self.equation, inputs, ops.cast(kernel, self.compute_dtype))
+        return outputs if bias is None else outputs + ops.cast(bias, outputs.dtype)
 
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()

@@ -6,10 +6,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor, gather
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, Gaussians, look_up
 from tfp_symbnn._layers.priors import Prior
@@ -88,36 +89,36 @@ class BayesianEmbedding(BayesianLayer):
         return (*input_shape, self.output_dim)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return keras.ops.not_equal(inputs, 0) if self.mask_zero else None
+        return ops.not_equal(inputs, 0) if self.mask_zero else None
 
-    def _kl(self, draws: int = 1) -> tf.Tensor:
+    def _kl(self, draws: int = 1) -> Tensor:
         return super()._kl()  # A sampled KL needs the whole table, and one draw has many terms.
 
-    def _apply(self, kernel: tf.Tensor, bias: tf.Tensor | None, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.gather(_with_dense_gradient(kernel), inputs), self.compute_dtype)
+    def _apply(self, kernel: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
+        return ops.cast(gather(_with_dense_gradient(kernel), inputs), self.compute_dtype)
 
-    def _draw_lookups(self, q: Gaussians, count: int, seed: tf.Tensor) -> list[scope.Affine]:
+    def _draw_lookups(self, q: Gaussians, count: int, seed: Tensor) -> list[scope.Affine]:
         """Returns the layer's map under `count` draws, none of which makes the whole table."""
         mean, stddev = _with_dense_gradient(q.kernel_mean), _with_dense_gradient(q.kernel_stddev)
         rows, blocks = min(self.input_dim, _NOISE_ROWS), math.ceil(self.input_dim / _NOISE_ROWS)
 
-        def look_up_drawn(noise: tf.Tensor, signs: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-            epsilon = tf.gather(noise, ids % rows) * tf.gather(signs, ids // rows)
-            vectors = tf.gather(mean, ids) + tf.gather(stddev, ids) * epsilon
-            return tf.cast(vectors, self.compute_dtype)
+        def look_up_drawn(noise: Tensor, signs: Tensor, ids: Tensor) -> Tensor:
+            epsilon = gather(noise, ids % rows) * gather(signs, ids // rows)
+            vectors = gather(mean, ids) + gather(stddev, ids) * epsilon
+            return ops.cast(vectors, self.compute_dtype)
 
         noise = random.many_normal([count, rows, self.output_dim], seed, mean.dtype)
         flips = random.normal([count, blocks, self.output_dim], random.salted(seed, 1), mean.dtype)
-        signs = 1 - 2 * tf.cast(flips < 0, mean.dtype)
-        pairs = zip(tf.unstack(noise), tf.unstack(signs), strict=True)
+        signs = 1 - 2 * ops.cast(flips < 0, mean.dtype)
+        pairs = zip(ops.unstack(noise), ops.unstack(signs), strict=True)
         return [functools.partial(look_up_drawn, *pair) for pair in pairs]
 
-    def _draw_and_apply(self, inputs: tf.Tensor, **_: Any) -> tf.Tensor:
+    def _draw_and_apply(self, inputs: Tensor, **_: Any) -> Tensor:
         return self._draw_lookups(self.posterior(), 1, self._next_seed())[0](inputs)
 
-    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
-        ids = inputs if inputs.dtype in (tf.int32, tf.int64) else tf.cast(inputs, tf.int32)
-        ids = tf.where(ids < 0, ids + self.input_dim, ids)  # Keras counts these from the end.
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        ids = inputs if inputs.dtype in ("int32", "int64") else ops.cast(inputs, "int32")
+        ids = ops.where(ids < 0, ids + self.input_dim, ids)  # Keras counts these from the end.
         return (scope.planned(self) or self._draw_and_apply)(ids)
 
     def get_config(self) -> dict[str, Any]:
@@ -129,6 +130,6 @@ class BayesianEmbedding(BayesianLayer):
         return config | {name: getattr(self, name) for name in names}
 
 
-def _with_dense_gradient(table: tf.Tensor) -> tf.Tensor:
+def _with_dense_gradient(table: Tensor) -> Tensor:
     """A lookup's gradient is sparse, with repeated rows. The KL's is dense, so nothing is lost."""
-    return tf.reshape(table, table.shape)
+    return ops.reshape(table, table.shape)

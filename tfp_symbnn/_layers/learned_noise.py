@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._serialization import register
 
 
@@ -34,8 +35,8 @@ class LearnedNoise(keras.Layer):
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return (*input_shape[:-1], 2 * input_shape[-1])
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.concat([inputs, tf.zeros_like(inputs) + self._raw_stddev], axis=-1)
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.concatenate([inputs, ops.zeros_like(inputs) + self._raw_stddev], axis=-1)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"initial_stddev": self._initial_stddev}

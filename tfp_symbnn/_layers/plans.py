@@ -4,9 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.base import BayesianLayer, Gaussians
 from tfp_symbnn._layers.embedding import BayesianEmbedding
 from tfp_symbnn._layers.scope import Affine, Plan
@@ -50,8 +49,8 @@ def draw_weights(
     layer: BayesianLayer,
     q: Gaussians,
     count: int,
-    seed: tf.Tensor,
-    draw_kernels: Callable[..., list[tf.Tensor]] = random.independent,
+    seed: Tensor,
+    draw_kernels: Callable[..., list[Tensor]] = random.independent,
 ) -> list[Affine]:
     """Returns a layer's affine map under `count` draws, for which σ is computed only once."""
     if isinstance(layer, BayesianEmbedding):

@@ -6,23 +6,24 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan
 from tfp_symbnn._serialization import register
 
 
 class Sums(NamedTuple):
     """All that a Gaussian prior needs of a group of free weights: Σ1, Σ(σ² + μ²) and Σ log σ."""
 
-    size: tf.Tensor
-    moment: tf.Tensor
-    log_stddev: tf.Tensor
+    size: Tensor
+    moment: Tensor
+    log_stddev: Tensor
 
-    def gaussian_kl(self, variance: tf.Tensor) -> tf.Tensor:
+    def gaussian_kl(self, variance: Tensor) -> Tensor:
         """Returns KL(q ‖ N(0, variance)), with one variance for all groups or one for each."""
-        groups = self.moment / variance + self.size * (tf.math.log(variance) - 1)
-        return tf.reduce_sum(groups / 2 - self.log_stddev)
+        groups = self.moment / variance + self.size * (ops.log(variance) - 1)
+        return ops.sum(groups / 2 - self.log_stddev)
 
 
 class MeanField(NamedTuple):
@@ -33,21 +34,21 @@ class MeanField(NamedTuple):
     unit's `sums`, where they are known already.
     """
 
-    mean: tf.Tensor
-    log_stddev: tf.Tensor
-    free: tf.Tensor | None
+    mean: Tensor
+    log_stddev: Tensor
+    free: Tensor | None
     unit_sums: Sums | None = None
 
-    def total(self, values: tf.Tensor, axis: list[int] | None = None) -> tf.Tensor:
+    def total(self, values: Tensor, axis: list[int] | None = None) -> Tensor:
         """Sums `values` over the free entries."""
-        return tf.reduce_sum(values if self.free is None else values * self.free, axis)
+        return ops.sum(values if self.free is None else values * self.free, axis)
 
     def sums(self, axis: list[int] | None = None) -> Sums:
         """Sums over the free entries: all of them, or with every axis but the last, each unit's."""
         if self.unit_sums is not None:
-            return self.unit_sums if axis else Sums(*map(tf.reduce_sum, self.unit_sums))
-        size = tf.reduce_sum(tf.ones_like(self.mean) if self.free is None else self.free, axis)
-        moment = self.total(tf.square(tf.exp(self.log_stddev)) + tf.square(self.mean), axis)
+            return self.unit_sums if axis else Sums(*map(ops.sum, self.unit_sums))
+        size = ops.sum(ops.ones_like(self.mean) if self.free is None else self.free, axis)
+        moment = self.total(ops.square(ops.exp(self.log_stddev)) + ops.square(self.mean), axis)
         return Sums(size, moment, self.total(self.log_stddev, axis))
 
 
@@ -63,15 +64,15 @@ class Prior(abc.ABC):
     """
 
     @abc.abstractmethod
-    def log_prob(self, weights: tf.Tensor) -> tf.Tensor:
+    def log_prob(self, weights: Tensor) -> Tensor:
         """Returns the log density of each weight, in the shape of `weights`.
 
         `weights` is a kernel or a bias, and may have a leading axis of draws. The density must be
         positive everywhere. A missing constant shifts the logged ELBO and changes nothing else.
         """
 
-    def _checked_log_prob(self, weights: tf.Tensor) -> tf.Tensor:
-        values = tf.cast(self.log_prob(weights), weights.dtype)
+    def _checked_log_prob(self, weights: Tensor) -> Tensor:
+        values = ops.cast(self.log_prob(weights), weights.dtype)
         if values.shape != weights.shape:
             raise ValueError(
                 f"`{type(self).__name__}.log_prob` must return one value for each weight, so that "
@@ -80,21 +81,21 @@ class Prior(abc.ABC):
             )
         return values
 
-    def _log_density(self, weights: tf.Tensor, free: tf.Tensor | None) -> tf.Tensor:
+    def _log_density(self, weights: Tensor, free: Tensor | None) -> Tensor:
         """Returns the joint log density of a kernel's or a bias's free entries, less a constant."""
         values = self._checked_log_prob(weights)
-        return tf.reduce_sum(values if free is None else tf.math.multiply_no_nan(values, free))
+        return ops.sum(values if free is None else multiply_no_nan(values, free))
 
-    def _kl(self, q: MeanField, noise: Callable[[], tf.Tensor]) -> tf.Tensor:
+    def _kl(self, q: MeanField, noise: Callable[[], Tensor]) -> Tensor:
         """Returns KL(q ‖ prior). `noise()` gives standard normals of shape (draws, *q's shape)."""
         epsilon = noise()
-        log_q = -q.log_stddev - (tf.square(epsilon) + math.log(2 * math.pi)) / 2
-        log_p = self._checked_log_prob(q.mean + tf.exp(q.log_stddev) * epsilon)
-        return q.total(tf.reduce_mean(log_q - log_p, axis=0))
+        log_q = -q.log_stddev - (ops.square(epsilon) + math.log(2 * math.pi)) / 2
+        log_p = self._checked_log_prob(q.mean + ops.exp(q.log_stddev) * epsilon)
+        return q.total(ops.mean(log_q - log_p, axis=0))
 
-    def _variance(self, q: MeanField) -> tf.Tensor:
+    def _variance(self, q: MeanField) -> Tensor:
         """Returns the prior variance: a scalar, one for each output unit, or NaN if unknown."""
-        return tf.constant(math.nan, q.mean.dtype)
+        return ops.convert_to_tensor(math.nan, q.mean.dtype)
 
     def get_config(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -110,14 +111,14 @@ class FixedGaussian(Prior):
 
     stddev: float
 
-    def log_prob(self, weights: tf.Tensor) -> tf.Tensor:
+    def log_prob(self, weights: Tensor) -> Tensor:
         return _normal_log_prob(weights, self.stddev)
 
-    def _kl(self, q: MeanField, noise: Callable[[], tf.Tensor]) -> tf.Tensor:
+    def _kl(self, q: MeanField, noise: Callable[[], Tensor]) -> Tensor:
         return q.sums().gaussian_kl(self._variance(q))
 
-    def _variance(self, q: MeanField) -> tf.Tensor:
-        return tf.constant(self.stddev**2, q.mean.dtype)
+    def _variance(self, q: MeanField) -> Tensor:
+        return ops.convert_to_tensor(self.stddev**2, q.mean.dtype)
 
 
 @register
@@ -145,30 +146,30 @@ class EmpiricalBayes(Prior):
         self.beta = checks.positive("beta", self.beta)
         checks.one_of("per", self.per, ("kernel", "unit"))
 
-    def log_prob(self, weights: tf.Tensor) -> tf.Tensor:
+    def log_prob(self, weights: Tensor) -> Tensor:
         """Returns each weight's marginal log density, a Student-t. A group is not independent."""
         constant = math.lgamma(self.alpha + 0.5) - math.lgamma(self.alpha)
         constant -= math.log(2 * math.pi * self.beta) / 2
-        return constant - (self.alpha + 0.5) * tf.math.log1p(tf.square(weights) / (2 * self.beta))
+        return constant - (self.alpha + 0.5) * ops.log1p(ops.square(weights) / (2 * self.beta))
 
-    def _group_axes(self, weights: tf.Tensor) -> list[int] | None:
+    def _group_axes(self, weights: Tensor) -> list[int] | None:
         rank = len(weights.shape)
         return list(range(rank - 1)) if self.per == "unit" and rank > 1 else None
 
-    def _log_density(self, weights: tf.Tensor, free: tf.Tensor | None) -> tf.Tensor:
-        axis, free = self._group_axes(weights), tf.ones_like(weights) if free is None else free
-        count, squares = tf.reduce_sum(free, axis), tf.reduce_sum(free * tf.square(weights), axis)
-        return -tf.reduce_sum((self.alpha + count / 2) * tf.math.log1p(squares / (2 * self.beta)))
+    def _log_density(self, weights: Tensor, free: Tensor | None) -> Tensor:
+        axis, free = self._group_axes(weights), ops.ones_like(weights) if free is None else free
+        count, squares = ops.sum(free, axis), ops.sum(free * ops.square(weights), axis)
+        return -ops.sum((self.alpha + count / 2) * ops.log1p(squares / (2 * self.beta)))
 
-    def _best_variance(self, sums: Sums) -> tf.Tensor:
+    def _best_variance(self, sums: Sums) -> Tensor:
         # ŝ is optimal, so holding it still gives the gradient of the joint objective.
-        return tf.stop_gradient((sums.moment + 2 * self.beta) / (sums.size + 2 * self.alpha + 2))
+        return ops.stop_gradient((sums.moment + 2 * self.beta) / (sums.size + 2 * self.alpha + 2))
 
-    def _kl(self, q: MeanField, noise: Callable[[], tf.Tensor]) -> tf.Tensor:
+    def _kl(self, q: MeanField, noise: Callable[[], Tensor]) -> Tensor:
         sums = q.sums(self._group_axes(q.mean))
         return sums.gaussian_kl(self._best_variance(sums))
 
-    def _variance(self, q: MeanField) -> tf.Tensor:
+    def _variance(self, q: MeanField) -> Tensor:
         return self._best_variance(q.sums(self._group_axes(q.mean)))
 
 
@@ -198,16 +199,16 @@ class ScaleMixture(Prior):
     def _components(self) -> list[tuple[float, float]]:
         return [(self.weight, self.stddev1), (1 - self.weight, self.stddev2)]
 
-    def log_prob(self, weights: tf.Tensor) -> tf.Tensor:
+    def log_prob(self, weights: Tensor) -> Tensor:
         parts = [math.log(w) + _normal_log_prob(weights, sd) for w, sd in self._components()]
-        return tf.reduce_logsumexp(parts, axis=0)
+        return ops.logsumexp(ops.stack(parts), axis=0)
 
-    def _variance(self, q: MeanField) -> tf.Tensor:
-        return tf.constant(sum(w * sd**2 for w, sd in self._components()), q.mean.dtype)
+    def _variance(self, q: MeanField) -> Tensor:
+        return ops.convert_to_tensor(sum(w * sd**2 for w, sd in self._components()), q.mean.dtype)
 
 
-def _normal_log_prob(weights: tf.Tensor, stddev: float) -> tf.Tensor:
-    return -tf.square(weights) / (2 * stddev**2) - math.log(stddev * math.sqrt(2 * math.pi))
+def _normal_log_prob(weights: Tensor, stddev: float) -> Tensor:
+    return -ops.square(weights) / (2 * stddev**2) - math.log(stddev * math.sqrt(2 * math.pi))
 
 
 def as_prior(prior: Any) -> Prior:

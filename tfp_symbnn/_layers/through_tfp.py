@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
 import tensorflow_probability as tfp
+from keras import ops
 
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.base import BayesianLayer
 
 
@@ -21,13 +22,11 @@ class ThroughTFP(BayesianLayer):
         """Returns the TFP layer that applies this layer's kernel."""
         raise NotImplementedError
 
-    def _through_tfp(
-        self, inputs: tf.Tensor, posterior: Any, draw: Callable[[Any], tf.Tensor]
-    ) -> tf.Tensor:
+    def _through_tfp(self, inputs: Tensor, posterior: Any, draw: Callable[[Any], Tensor]) -> Tensor:
         """Applies the kernel `draw(posterior)` to `inputs`, by TFP's layer."""
         layer = self._tfp_layer(
             kernel_posterior_fn=lambda *_: posterior,
-            kernel_posterior_tensor_fn=lambda q: tf.cast(draw(q), self.compute_dtype),
+            kernel_posterior_tensor_fn=lambda q: ops.cast(draw(q), self.compute_dtype),
             kernel_prior_fn=None,
             bias_posterior_fn=None,
             dtype=self.compute_dtype,
@@ -37,13 +36,13 @@ class ThroughTFP(BayesianLayer):
         layer.build(inputs.shape)
         return layer.call(inputs)
 
-    def _add_bias(self, outputs: tf.Tensor, bias: tf.Tensor | None) -> tf.Tensor:
-        return outputs if bias is None else tf.nn.bias_add(outputs, tf.cast(bias, outputs.dtype))
+    def _add_bias(self, outputs: Tensor, bias: Tensor | None) -> Tensor:
+        return outputs if bias is None else ops.add(outputs, ops.cast(bias, outputs.dtype))
 
-    def _apply(self, kernel: tf.Tensor, bias: tf.Tensor | None, inputs: tf.Tensor) -> tf.Tensor:
+    def _apply(self, kernel: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
         return self._add_bias(self._through_tfp(inputs, None, lambda _: kernel), bias)
 
-    def _draw_and_apply(self, inputs: tf.Tensor, **_: Any) -> tf.Tensor:
+    def _draw_and_apply(self, inputs: Tensor, **_: Any) -> Tensor:
         """The reference path: TFP draws one kernel and applies it."""
         q, seed = self.posterior(), self._next_seed()
         kernel = tfp.distributions.Normal(q.kernel_mean, q.kernel_stddev)

@@ -8,9 +8,10 @@ import functools
 import math
 from typing import Any
 
-import tensorflow as tf
+from keras import ops
 
 from tfp_symbnn._backend import compiling, random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, masked
 from tfp_symbnn._layers.dense import BayesianDense
@@ -20,9 +21,7 @@ _FEWEST_WEIGHTS_TO_FUSE = 2**17  # Below this, a thousand steps would not repay 
 _FEWEST_INPUTS_TO_SHARE = 128
 
 
-def paired_draws(
-    layer: BayesianLayer, count: int, seed: tf.Tensor, batch: Any
-) -> list[scope.Affine]:
+def paired_draws(layer: BayesianLayer, count: int, seed: Tensor, batch: Any) -> list[scope.Affine]:
     """Returns a layer's affine map under `count` draws. `batch` is what it may get in them all."""
     q, shares = layer.posterior(), count > 3 and _takes_wide_batch(layer, batch)
     wanted, pairs = None if shares else count, math.ceil(count / 2)
@@ -39,7 +38,7 @@ def paired_draws(
     # x(μ ± σε) = xμ ± xσε takes one product for each pair, and one for them all.
     outputs = _mirrored(*(affine(batch) for affine in affines))
 
-    def apply(index: int, inputs: tf.Tensor) -> tf.Tensor:
+    def apply(index: int, inputs: Tensor) -> Tensor:
         if inputs is batch:
             return outputs[index]
         half, pair = divmod(index, pairs)
@@ -57,38 +56,39 @@ def _is_large(layer: BayesianLayer) -> bool:
 def _takes_wide_batch(layer: BayesianLayer, batch: Any) -> bool:
     return (
         isinstance(layer, BayesianDense)
-        and isinstance(batch, tf.Tensor)
+        and isinstance(batch, Tensor)
         and batch.dtype == layer.compute_dtype
         and len(batch.shape) > 1
         and batch.shape[-1] == layer._kernel_mean.shape[0] >= _FEWEST_INPUTS_TO_SHARE
     )
 
 
-def _mirrored(mean: tf.Tensor, *offsets: tf.Tensor) -> list[tf.Tensor]:
+def _mirrored(mean: Tensor, *offsets: Tensor) -> list[Tensor]:
     return [mean + offset for offset in offsets] + [mean - offset for offset in offsets]
 
 
 def _arrays(
-    mean: tf.Tensor, stddev: tf.Tensor, pairs: int, count: int | None, seed: tf.Tensor
-) -> list[tf.Tensor]:
+    mean: Tensor, stddev: Tensor, pairs: int, count: int | None, seed: Tensor
+) -> list[Tensor]:
     """Returns `count` draws, or without a count, μ and each pair's σε."""
     offsets = stddev * random.many_normal([pairs, *mean.shape], seed, mean.dtype)
     if count is None:
-        return [mean, *tf.unstack(offsets)]
-    return [draw for half in _mirrored(mean, offsets) for draw in tf.unstack(half)][:count]
+        return [mean, *ops.unstack(offsets)]
+    return [draw for half in _mirrored(mean, offsets) for draw in ops.unstack(half)][:count]
 
 
 def _fused_kernels(
-    layer: BayesianLayer, pairs: int, count: int | None, seed: tf.Tensor
-) -> tuple[list[tf.Tensor], Sums]:
+    layer: BayesianLayer, pairs: int, count: int | None, seed: Tensor
+) -> tuple[list[Tensor], Sums]:
     """`_arrays` for a large kernel, and from the same pass over it, the sums for its KL."""
     q = layer._mean_fields()[0]
     trained, values = [q.mean, q.log_stddev], None
     if q.free is not None:
-        values = tf.convert_to_tensor(layer._fixed_values)
+        values = ops.convert_to_tensor(layer._fixed_values)
         trained += [] if layer._scale is None else [layer._scale()]
     noise = [
-        random.compiled_normal([*q.mean.shape], seed, tf.constant(pair)) for pair in range(pairs)
+        random.compiled_normal([*q.mean.shape], seed, ops.convert_to_tensor(pair, "int32"))
+        for pair in range(pairs)
     ]
     *kernels, size, moment, log_stddev = _arrays_and_sums(trained, q.free, values, noise, count)
     return kernels, Sums(size, moment, log_stddev)
@@ -96,12 +96,12 @@ def _fused_kernels(
 
 @compiling.fused
 def _arrays_and_sums(
-    trained: list[tf.Tensor],
-    free: tf.Tensor | None,
-    values: tf.Tensor | None,
-    noise: list[tf.Tensor],
+    trained: list[Tensor],
+    free: Tensor | None,
+    values: Tensor | None,
+    noise: list[Tensor],
     count: int | None,
-) -> list[tf.Tensor]:
+) -> list[Tensor]:
     q, scale = MeanField(trained[0], trained[1], free), trained[2:]
     mean, stddev = masked(q, values * scale[0] if scale else values)
     parts = [mean, *(stddev * epsilon for epsilon in noise)]

@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from symbnn_core import checks
+from tfp_symbnn._backend import tensorboard
 from tfp_symbnn._layers.base import bayesian_layers
 
 
@@ -66,26 +66,21 @@ class PosteriorLogger(keras.callbacks.Callback):
         self._folder = os.path.join(log_dir, "posterior")
 
     def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
-        strategy = self.model.distribute_strategy
-        if strategy.cluster_resolver and not strategy.extended.should_save_summary:
-            self._writer = tf.summary.create_noop_writer()
-        else:
-            self._writer = tf.summary.create_file_writer(self._folder)
+        self._writer = tensorboard.open_writer(self._folder, self.model.distribute_strategy)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any] | None = None) -> None:
-        with self._writer.as_default(step=epoch):
-            layers = bayesian_layers(self.model)
-            names = [layer.name for layer in layers]
-            for position, (layer, name) in enumerate(zip(layers, names, strict=True)):
-                tag = name if names.count(name) == 1 else f"{name}/{position}"
-                q, (is_fixed, _) = layer.posterior(), layer._fixed_entries()
-                tf.summary.scalar(f"prior_variance/{tag}", layer._prior_variance())
-                tf.summary.histogram(f"kernel_stddev/{tag}", q.kernel_stddev[~is_fixed])
-                if q.bias_stddev is not None:
-                    tf.summary.histogram(f"bias_stddev/{tag}", q.bias_stddev)
-                if layer._scale is not None and is_fixed.any():
-                    tf.summary.scalar(f"c/{tag}", layer._scale())
-        self._writer.flush()
+        layers, values = bayesian_layers(self.model), {}
+        names = [layer.name for layer in layers]
+        for position, (layer, name) in enumerate(zip(layers, names, strict=True)):
+            tag = name if names.count(name) == 1 else f"{name}/{position}"
+            q, (is_fixed, _) = layer.posterior(), layer._fixed_entries()
+            values[f"prior_variance/{tag}"] = layer._prior_variance()
+            values[f"kernel_stddev/{tag}"] = q.kernel_stddev[~is_fixed]
+            if q.bias_stddev is not None:
+                values[f"bias_stddev/{tag}"] = q.bias_stddev
+            if layer._scale is not None and is_fixed.any():
+                values[f"c/{tag}"] = layer._scale()
+        tensorboard.write(self._writer, epoch, values)
 
     def on_train_end(self, logs: dict[str, Any] | None = None) -> None:
         self._writer.close()

@@ -6,14 +6,15 @@ import warnings
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend import compiling, replicas
 from tfp_symbnn._backend.keras_internals import (
     padding_mask,
     rearranged,
 )
-from tfp_symbnn._backend.replicas import DistributedModel
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._data import for_each_output
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
@@ -24,7 +25,7 @@ from tfp_symbnn._symmetry.batch_norm import warn_if_noise_is_hidden
 from tfp_symbnn._wrapper import Wrapper
 
 
-class ElboModel(Wrapper, DistributedModel):
+class ElboModel(Wrapper, replicas.DistributedModel):
     """Runs each of its networks under `num_samples` draws, and trains each on its own ELBO."""
 
     num_samples: int
@@ -88,10 +89,10 @@ class ElboModel(Wrapper, DistributedModel):
         for layer in bayesian_layers(self):
             layer._penalty.refresh(warmup=1.0)
 
-    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Any) -> dict[str, Tensor]:
         # On a CPU, "auto" means only that Keras finds XLA too slow for the whole step.
         may_compile = self._asked_jit == "auto" or self.jit_compile
-        if not may_compile or tf.executing_eagerly() or tf.config.get_visible_devices("GPU"):
+        if not may_compile or not compiling.is_tracing() or compiling.has_gpu():
             return super().train_step(data)
         with scope.fused_step():
             return super().train_step(data)
@@ -112,15 +113,15 @@ class ElboModel(Wrapper, DistributedModel):
         y_pred: Any = None,
         sample_weight: Any = None,
         training: bool = True,
-    ) -> tf.Tensor:
+    ) -> Tensor:
         outputs = self._with_losses(y_pred)
         for output, loss in [] if self._has_loss_weights else outputs:
             stock_losses.warn_if_labels_are_averaged(
                 loss, output.shape[2:][-1:].num_elements() or 1
             )
-        rows, mask = tf.shape(outputs[0][0])[0], padding_mask(outputs[0][0])
-        items = rows if mask is None else tf.math.count_nonzero(mask[:, 0])
-        replicas = self.distribute_strategy.num_replicas_in_sync
+        rows, mask = ops.shape(outputs[0][0])[0], padding_mask(outputs[0][0])
+        items = rows if mask is None else ops.count_nonzero(mask[:, 0])
+        copies = self.distribute_strategy.num_replicas_in_sync
         self._check_num_data()
         layers = bayesian_layers(self)
         with scope.kl_counted_by_caller():
@@ -131,34 +132,34 @@ class ElboModel(Wrapper, DistributedModel):
             penalties = _total(self.losses)
             on_weights = _total([w.regularizer(w) for w in self.trainable_weights if w.regularizer])
         # Keras has divided by the number of replicas, and has added each pass's `add_loss`.
-        nll = total * replicas - penalties
+        nll = total * copies - penalties
         penalties = on_weights + (penalties - on_weights) / self.num_samples
 
         networks = len(self._networks)
         parts = [layer._kl(self.num_samples) * layer._penalty.shares for layer in layers]
-        weighted, kl = tf.unstack(sum(parts, tf.zeros(2, total.dtype)))
+        weighted, kl = ops.unstack(sum(parts, ops.zeros(2, total.dtype)))
         kl, penalties = kl / networks, penalties + weighted
         for metric, value in zip(self._trackers, (-nll - kl, nll, kl), strict=True):
             metric.update_state(value, sample_weight=items)
-        loss = (_weighted_by_share(nll, rows) + penalties / networks) / replicas
+        loss = (_weighted_by_share(nll, rows, copies) + penalties / networks) / copies
         # The value is the networks' mean, and each gets the gradient of its own loss.
         return loss if networks == 1 else _with_gradient_times(loss, networks)
 
     def compute_metrics(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
-    ) -> dict[str, tf.Tensor]:
+    ) -> dict[str, Tensor]:
         means = [point_prediction(*pair) for pair in self._with_losses(y_pred)]
-        pooled = functools.partial(keras.ops.mean, axis=-1)
+        pooled = functools.partial(ops.mean, axis=-1)
         sample_weight = self._map_weights(sample_weight, y_pred, lambda shared: shared, pooled)
         y_pred = keras.tree.pack_sequence_as(y_pred, means)
         return super().compute_metrics(x, y, y_pred, sample_weight)
 
-    def _repeat(self, tensor: Any) -> tf.Tensor | None:
-        return None if tensor is None else tf.repeat(tensor, self._passes, axis=0)
+    def _repeat(self, tensor: Any) -> Tensor | None:
+        return None if tensor is None else ops.repeat(tensor, self._passes, axis=0)
 
-    def _for_passes(self, weights: tf.Tensor) -> tf.Tensor:
+    def _for_passes(self, weights: Tensor) -> Tensor:
         """Takes (rows, ..., networks) to (rows · passes, ...)."""
-        return folded(tf.repeat(keras.ops.moveaxis(weights, -1, 1), self.num_samples, axis=1))
+        return folded(ops.repeat(ops.moveaxis(weights, -1, 1), self.num_samples, axis=1))
 
     def _map_weights(self, sample_weight: Any, y_pred: Any, if_shared: Any, if_own: Any) -> Any:
         """Maps each array of sample weights, by whether its last axis runs over the networks."""
@@ -168,12 +169,12 @@ class ElboModel(Wrapper, DistributedModel):
             # A loss sums over an output's last axis, so shared weights lack it or have it as 1.
             is_own = weights is not None and len(weights.shape) == rank
             if is_own and weights.shape[-1] == len(self._networks) > 1:
-                return if_own(keras.ops.cast(weights, keras.config.floatx()))
+                return if_own(ops.cast(weights, keras.config.floatx()))
             return if_shared(weights)
 
         return keras.tree.map_structure(apply, sample_weight)
 
-    def _with_losses(self, y_pred: Any) -> list[tuple[tf.Tensor, Any]]:
+    def _with_losses(self, y_pred: Any) -> list[tuple[Tensor, Any]]:
         """Pairs each output with its loss, or with None where losses span nested outputs."""
         outputs = keras.tree.flatten(y_pred)
         try:
@@ -183,28 +184,27 @@ class ElboModel(Wrapper, DistributedModel):
         return list(zip(outputs, losses, strict=True))
 
 
-def _total(terms: list[tf.Tensor]) -> tf.Tensor:
+def _total(terms: list[Tensor]) -> Tensor:
     dtype = keras.config.floatx()
-    return sum((tf.reduce_sum(tf.cast(term, dtype)) for term in terms), tf.zeros((), dtype))
+    return sum((ops.sum(ops.cast(term, dtype)) for term in terms), ops.zeros((), dtype))
 
 
-def _weighted_by_share(nll: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+def _weighted_by_share(nll: Tensor, rows: Tensor, copies: int) -> Tensor:
     """Scales the gradient by this replica's share of the rows, as a last batch splits unevenly.
 
     The value stays, because Keras's running mean of the loss is weighted by rows already.
     """
-    context = tf.distribute.get_replica_context()
-    if context is None or context.num_replicas_in_sync == 1:
+    if copies == 1:
         return nll
-    rows = tf.cast(rows, nll.dtype)
-    return _with_gradient_times(nll, rows / context.all_reduce("MEAN", rows))
+    rows = ops.cast(rows, nll.dtype)
+    return _with_gradient_times(nll, rows / replicas.mean(rows))
 
 
-def _with_gradient_times(loss: tf.Tensor, factor: int | tf.Tensor) -> tf.Tensor:
-    value = tf.stop_gradient(loss)
+def _with_gradient_times(loss: Tensor, factor: int | Tensor) -> Tensor:
+    value = ops.stop_gradient(loss)
     return value + (loss - value) * factor
 
 
-def _stack(*draws: tf.Tensor) -> tf.Tensor:
+def _stack(*draws: Tensor) -> Tensor:
     """Takes each draw's (rows, ...) to (rows, samples, ...)."""
-    return tf.stack(draws, axis=1)
+    return ops.stack(draws, axis=1)

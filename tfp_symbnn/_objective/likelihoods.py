@@ -6,12 +6,13 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 from tensorflow_probability import distributions as tfd
 
 from symbnn_core import checks
 from symbnn_core.mixtures import gaussian_log_density
 from tfp_symbnn._backend.keras_internals import padding_mask
+from tfp_symbnn._backend.tensors import Tensor, fail_if
 from tfp_symbnn._serialization import register
 
 _SMALLEST_NOISE = 1e-6
@@ -19,7 +20,7 @@ _SMALLEST_NOISE = 1e-6
 Noise = float | Sequence[float] | str
 
 
-def shaped_like(y: tf.Tensor, shape: tf.TensorShape) -> tf.Tensor:
+def shaped_like(y: Tensor, shape: Any) -> Tensor:
     """Adds or drops a single target's last axis, and refuses targets that would broadcast."""
     shaped = y
     if len(y.shape) == len(shape) - 1:
@@ -35,7 +36,7 @@ def shaped_like(y: tf.Tensor, shape: tf.TensorShape) -> tf.Tensor:
     return shaped
 
 
-def target_shape(distribution: tfd.Distribution) -> tf.TensorShape:
+def target_shape(distribution: tfd.Distribution) -> Any:
     """Returns the shape of a distribution's samples."""
     return distribution.batch_shape.concatenate(distribution.event_shape)
 
@@ -54,7 +55,7 @@ class Likelihood(keras.losses.Loss):
         # A likelihood needs full precision, whatever the layers' policy.
         super().__init__(name=name, dtype=keras.config.floatx())
 
-    def distribution(self, outputs: tf.Tensor) -> tfd.Distribution:
+    def distribution(self, outputs: Tensor) -> tfd.Distribution:
         """Returns the distribution of the targets, given a model's outputs (rows, ..., width).
 
         Its samples have the targets' shape, (rows, ..., targets). The last axis may belong to its
@@ -65,43 +66,45 @@ class Likelihood(keras.losses.Loss):
             "TFP distribution."
         )
 
-    def _distribution(self, outputs: tf.Tensor) -> tfd.Distribution:
+    def _distribution(self, outputs: Tensor) -> tfd.Distribution:
         distribution = self.distribution(outputs)
         if not isinstance(distribution, tfd.Distribution):
             checks.refuse("distribution(outputs)", "a TFP distribution", distribution)
         return distribution
 
-    def _log_prob(self, y: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+    def _log_prob(self, y: Tensor, outputs: Tensor) -> Tensor:
         """Returns the log density of each target, or of each event."""
         distribution = self._distribution(outputs)
         return distribution.log_prob(shaped_like(y, target_shape(distribution)))
 
-    def _mean(self, outputs: tf.Tensor) -> tf.Tensor:
+    def _mean(self, outputs: Tensor) -> Tensor:
         """Returns the mean, (rows, ..., targets), which is NaN where TFP knows none."""
         return statistic(self._distribution(outputs), "mean", outputs)
 
-    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         # With one number for each row, the last axis is the batch and must not be summed.
         outputs = y_pred[:, None] if len(y_pred.shape) == 1 else y_pred
         if (mask := padding_mask(y_pred)) is not None and y_true.shape.rank >= mask.shape.rank:
             # Padding may lie outside the support, and its infinite loss times 0 would be NaN.
             mask = mask[(..., *[None] * (y_true.shape.rank - mask.shape.rank))]
-            y_true = tf.where(mask, y_true, tf.ones_like(y_true))
+            y_true = ops.where(mask, y_true, ops.ones_like(y_true))
         log_prob = self._log_prob(y_true, outputs)
-        return -tf.reduce_sum(log_prob, list(range(len(outputs.shape) - 1, len(log_prob.shape))))
+        return -ops.sum(log_prob, list(range(len(outputs.shape) - 1, len(log_prob.shape))))
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name}
 
 
-def statistic(distribution: tfd.Distribution, name: str, outputs: tf.Tensor) -> tf.Tensor:
+def statistic(distribution: tfd.Distribution, name: str, outputs: Tensor) -> Tensor:
     """Returns a mean or a variance, with a last axis of targets, or NaN if TFP lacks it."""
     try:
-        value = tf.cast(getattr(distribution, name)(), outputs.dtype)
+        value = ops.cast(getattr(distribution, name)(), outputs.dtype)
     except NotImplementedError:
-        shape = tf.concat([distribution.batch_shape_tensor(), distribution.event_shape_tensor()], 0)
-        nan = tf.fill(shape, tf.constant(math.nan, outputs.dtype))
-        value = tf.ensure_shape(nan, target_shape(distribution))
+        shape = ops.concatenate(
+            [distribution.batch_shape_tensor(), distribution.event_shape_tensor()]
+        )
+        sizes = [size or shape[axis] for axis, size in enumerate(target_shape(distribution))]
+        value = ops.full(sizes, math.nan, outputs.dtype)
     return value[..., None] if len(value.shape) < len(outputs.shape) else value
 
 
@@ -113,10 +116,10 @@ def has_distribution_of(likelihood: Any, *kinds: type[Likelihood]) -> bool:
     )
 
 
-def refuse_targets(is_wrong: tf.Tensor, likelihood: Likelihood, expected: str) -> None:
+def refuse_targets(is_wrong: Tensor, likelihood: Likelihood, expected: str) -> None:
     """Stops at targets outside the support, which would otherwise turn every weight to NaN."""
     message = f"{type(likelihood).__name__} needs `y` to be {expected}."
-    tf.raw_ops.Assert(condition=~tf.reduce_any(is_wrong), data=[message])
+    fail_if(ops.any(is_wrong), message)
 
 
 class NoisyLikelihood(Likelihood):
@@ -140,9 +143,9 @@ class NoisyLikelihood(Likelihood):
             noise = checks.positive(argument, noise)
         self._noise = noise
 
-    def _location_and_noise(self, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _location_and_noise(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
         """Splits a model's outputs into locations and noise levels that broadcast to them."""
-        outputs = tf.convert_to_tensor(outputs)
+        outputs = ops.convert_to_tensor(outputs)
         width = outputs.shape[-1]
         if self._noise == "predicted":
             if width % 2:
@@ -151,11 +154,11 @@ class NoisyLikelihood(Likelihood):
                     f"target, but the model has {width} outputs. Double them, or end with "
                     "LearnedNoise()."
                 )
-            location, raw = tf.split(outputs, 2, axis=-1)
-            return location, tf.nn.softplus(raw) + _SMALLEST_NOISE
+            location, raw = ops.split(outputs, 2, axis=-1)
+            return location, ops.softplus(raw) + _SMALLEST_NOISE
         if isinstance(self._noise, list) and len(self._noise) != width:
             checks.refuse(self._argument, f"one number, or {width} for this model", self._noise)
-        return outputs, tf.constant(self._noise, outputs.dtype)
+        return outputs, ops.convert_to_tensor(self._noise, outputs.dtype)
 
     def get_config(self) -> dict[str, Any]:
         return {self._argument: self._noise, "name": self.name}
@@ -178,17 +181,17 @@ class GaussianNLL(NoisyLikelihood):
 
     _mean_and_stddev = NoisyLikelihood._location_and_noise
 
-    def distribution(self, outputs: tf.Tensor) -> tfd.Distribution:
+    def distribution(self, outputs: Tensor) -> tfd.Distribution:
         return tfd.Normal(*self._mean_and_stddev(outputs))
 
     # These two spare each training step the building of a TFP distribution.
-    def _log_prob(self, y: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+    def _log_prob(self, y: Tensor, outputs: Tensor) -> Tensor:
         if not has_distribution_of(self, GaussianNLL):
             return super()._log_prob(y, outputs)
         mean, stddev = self._mean_and_stddev(outputs)
-        return gaussian_log_density(shaped_like(y, mean.shape), mean, stddev, keras.ops)
+        return gaussian_log_density(shaped_like(y, mean.shape), mean, stddev, ops)
 
-    def _mean(self, outputs: tf.Tensor) -> tf.Tensor:
+    def _mean(self, outputs: Tensor) -> Tensor:
         if not has_distribution_of(self, GaussianNLL):
             return super()._mean(outputs)
         return self._mean_and_stddev(outputs)[0]
@@ -211,7 +214,7 @@ class StudentTNLL(NoisyLikelihood):
         if df <= 1:
             checks.refuse("df", "above 1, for the noise to have a mean", df)
 
-    def distribution(self, outputs: tf.Tensor) -> tfd.Distribution:
+    def distribution(self, outputs: Tensor) -> tfd.Distribution:
         return tfd.StudentT(self._df, *self._location_and_noise(outputs))
 
     def get_config(self) -> dict[str, Any]:
@@ -233,9 +236,9 @@ class LogNormalNLL(NoisyLikelihood):
     def __init__(self, stddev: Noise, name: str = "log_normal_nll") -> None:
         super().__init__("stddev", stddev, name)
 
-    def distribution(self, outputs: tf.Tensor) -> tfd.Distribution:
+    def distribution(self, outputs: Tensor) -> tfd.Distribution:
         return tfd.LogNormal(*self._location_and_noise(outputs))
 
-    def _log_prob(self, y: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+    def _log_prob(self, y: Tensor, outputs: Tensor) -> Tensor:
         refuse_targets(y <= 0, self, "above 0. For counts use NegativeBinomialNLL")
         return super()._log_prob(y, outputs)

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-import keras
-import tensorflow as tf
+from keras import ops
 
 from tfp_symbnn._backend.keras_internals import padding_mask, with_padding_mask
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._objective.stock_losses import as_likelihood
 
 _DRAWS = "_symbnn_draws"
 
 
-def point_prediction(draws: tf.Tensor, loss: Any) -> tf.Tensor:
+def point_prediction(draws: Tensor, loss: Any) -> Tensor:
     """Takes (rows, samples, ...) to the mean of the targets, (rows, ...).
 
     Keras hands a metric one tensor, so the draws and the loss ride on it, as a padding mask does.
@@ -21,32 +21,32 @@ def point_prediction(draws: tf.Tensor, loss: Any) -> tf.Tensor:
         outputs = with_target_axis(draws)
         means = per_draw(likelihood._mean(folded(outputs)), outputs)
         means = means[..., 0] if len(draws.shape) == 2 else means
-    mean = with_padding_mask(tf.reduce_mean(means, axis=1), None if mask is None else mask[:, 0])
+    mean = with_padding_mask(ops.mean(means, axis=1), None if mask is None else mask[:, 0])
     setattr(mean, _DRAWS, (draws, loss))
     return mean
 
 
-def attached_draws(mean: tf.Tensor) -> tuple[tf.Tensor, Any] | None:
+def attached_draws(mean: Tensor) -> tuple[Tensor, Any] | None:
     """Returns the draws and the loss behind a `point_prediction`."""
     return getattr(mean, _DRAWS, None)
 
 
-def at_least_single(draws: tf.Tensor) -> tf.Tensor:
+def at_least_single(draws: Tensor) -> Tensor:
     """Raises half precision to single."""
-    return draws if draws.dtype.size >= 4 else tf.cast(draws, tf.float32)
+    return draws if draws.dtype.size >= 4 else ops.cast(draws, "float32")
 
 
-def with_target_axis(draws: tf.Tensor) -> tf.Tensor:
+def with_target_axis(draws: Tensor) -> Tensor:
     """Gives draws of one number for each row a last axis, and at least single precision."""
     draws = at_least_single(draws)
     return draws[..., None] if len(draws.shape) == 2 else draws
 
 
-def folded(draws: tf.Tensor) -> tf.Tensor:
+def folded(draws: Tensor) -> Tensor:
     """Joins the first two axes, so that a likelihood sees the shape that it sees in training."""
-    return tf.reshape(draws, [-1, *keras.ops.shape(draws)[2:]])
+    return ops.reshape(draws, [-1, *ops.shape(draws)[2:]])
 
 
-def per_draw(values: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
+def per_draw(values: Tensor, draws: Tensor) -> Tensor:
     """Parts again the two axes of `draws` that were `folded`."""
-    return tf.reshape(values, [*keras.ops.shape(draws)[:2], *keras.ops.shape(values)[1:]])
+    return ops.reshape(values, [*ops.shape(draws)[:2], *ops.shape(values)[1:]])

@@ -5,10 +5,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend.keras_internals import attached_logits
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._objective.count_likelihoods import KerasPoisson
 from tfp_symbnn._objective.likelihoods import Likelihood
 
@@ -38,13 +39,13 @@ def takes_logits(loss: Any) -> bool:
     return bool(_option(loss, "from_logits"))
 
 
-def counted_labels(loss: Any, y: Any) -> tf.Tensor | None:
+def counted_labels(loss: Any, y: Any) -> Tensor | None:
     """Tells which labels are not the loss's `ignore_class`, if it has one."""
     ignored = _option(loss, "ignore_class")
-    return None if ignored is None or y is None else tf.cast(y, tf.float32) != ignored
+    return None if ignored is None or y is None else ops.cast(y, "float32") != ignored
 
 
-def scale_mismatch(loss: Any, outputs: tf.Tensor) -> str | None:
+def scale_mismatch(loss: Any, outputs: Tensor) -> str | None:
     """Says how to mend a cross-entropy that does not suit the model's last activation."""
     if not (name := loss_name(loss)).endswith("crossentropy"):
         return None
@@ -63,8 +64,8 @@ def scale_mismatch(loss: Any, outputs: tf.Tensor) -> str | None:
         )
     if logits is not None:
         is_binary = name.startswith("binary")
-        expected = tf.sigmoid(logits) if is_binary else tf.nn.softmax(logits)
-        if np.any(abs(expected - tf.cast(outputs, expected.dtype)) > 0.01):
+        expected = ops.sigmoid(logits) if is_binary else ops.softmax(logits)
+        if np.any(abs(expected - ops.cast(outputs, expected.dtype)) > 0.01):
             found, right = ("softmax", "categorical") if is_binary else ("sigmoid", "binary")
             return (
                 f"`likelihood` is {name}, but the model ends with a {found}. Give a {right} "

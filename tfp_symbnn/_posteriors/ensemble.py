@@ -8,10 +8,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._objective.elbo import ElboModel
 from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.mean_field import MeanFieldPosterior
@@ -66,9 +67,7 @@ class Ensemble(ElboModel, Posterior):
         widest, is_opaque = max(p.widest for p in probes), any(p.is_opaque for p in probes)
         return Probe(probes[0].outputs, widest, is_opaque, probes)
 
-    def _draw_outputs(
-        self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
-    ) -> list[tf.Tensor]:
+    def _draw_outputs(self, inputs: Any, probe: Probe, count: int, seed: Tensor) -> list[Tensor]:
         each = math.ceil(count / len(self.members))
         probes = [own._replace(is_joint=probe.is_joint) for own in probe.details]
         draws = [
@@ -76,11 +75,11 @@ class Ensemble(ElboModel, Posterior):
             for i, (member, own) in enumerate(zip(self.members, probes, strict=True))
         ]
         # The members take turns, so that their shares differ by one draw at most.
-        turns = [tf.stack(output, axis=1) for output in zip(*draws, strict=True)]
+        turns = [ops.stack(output, axis=1) for output in zip(*draws, strict=True)]
         total = each * len(self.members)
-        return [tf.reshape(t, [total, *keras.ops.shape(t)[2:]])[:count] for t in turns]
+        return [ops.reshape(t, [total, *ops.shape(t)[2:]])[:count] for t in turns]
 
-    def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
+    def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
         member = self.members[int(seed) % len(self.members)]
         return MeanFieldPosterior(member)._call_draw(inputs, seed)
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend.tensors import Tensor, stacked_loop
 
 
 class Probe(NamedTuple):
@@ -40,9 +42,7 @@ class Posterior:
         """Runs a batch of one row, eagerly."""
         raise NotImplementedError
 
-    def _draw_outputs(
-        self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
-    ) -> list[tf.Tensor]:
+    def _draw_outputs(self, inputs: Any, probe: Probe, count: int, seed: Tensor) -> list[Tensor]:
         """Returns each of the flattened outputs with the shape (count, rows, ...).
 
         A row's draws depend on the int32 scalar `seed` and on that row alone. Unless
@@ -53,7 +53,7 @@ class Posterior:
         """
         raise NotImplementedError
 
-    def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
+    def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
         """Returns the outputs of one whole function, the same for every call with `seed`.
 
         That is an int32 scalar too, and never symbolic.
@@ -70,17 +70,15 @@ def check_posterior(name: str, model: Any) -> None:
 
 
 def in_rounds(
-    one_round: Callable[[Any], list[tf.Tensor]], size: int, count: int, seed: Any, dtypes: Any
-) -> list[tf.Tensor]:
+    one_round: Callable[[Any], list[Tensor]], size: int, count: int, seed: Any, dtypes: Any
+) -> list[Tensor]:
     """Joins `count` draws from numbered rounds of `size`, in a loop only if `seed` is symbolic."""
     rounds = math.ceil(count / size)
-    if not tf.is_symbolic_tensor(seed):
+    if not compiling.is_symbolic(seed):
         each = zip(*map(one_round, range(rounds)), strict=True)
-        return [tf.concat(parts, axis=0)[:count] for parts in each]
-    stacks = tf.map_fn(
-        one_round, tf.range(rounds), fn_output_signature=dtypes, parallel_iterations=2
-    )
-    return [tf.reshape(s, [-1, *keras.ops.shape(s)[2:]])[:count] for s in stacks]
+        return [ops.concatenate(parts, axis=0)[:count] for parts in each]
+    stacks = stacked_loop(one_round, rounds, dtypes)
+    return [ops.reshape(s, [-1, *ops.shape(s)[2:]])[:count] for s in stacks]
 
 
 def has_point_kernels(model: keras.Layer, measured: list[keras.Layer]) -> bool:

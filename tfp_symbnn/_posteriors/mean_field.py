@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, cast
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from tfp_symbnn._backend import random
+from tfp_symbnn._backend import compiling, random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import plans, scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.dense import BayesianDense
@@ -22,7 +23,7 @@ from tfp_symbnn._wrapper import without_sample_axis
 _DRAWS_PER_ROUND = 8
 _FEWEST_INPUTS_TO_FLIP = 256
 
-_Sampler = Callable[[tf.Tensor], list[scope.Affine]]
+_Sampler = Callable[[Tensor], list[scope.Affine]]
 
 
 class _First(NamedTuple):
@@ -48,15 +49,13 @@ class MeanFieldPosterior(Posterior):
         warn_if_noise_is_hidden(self._model, stacklevel=4)
         return _probe(self._model, row)
 
-    def _draw_outputs(
-        self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
-    ) -> list[tf.Tensor]:
+    def _draw_outputs(self, inputs: Any, probe: Probe, count: int, seed: Tensor) -> list[Tensor]:
         first = probe.details
         if first is not None and probe.is_joint:
             first = first._replace(is_direct=False)
         return _draw_outputs(self._model, inputs, first, count, seed)
 
-    def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
+    def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
         draws = {
             id(layer): plans.draw_weights(layer, layer.posterior(), 1, random.stream(seed, i))
             for i, layer in enumerate(bayesian_layers(self._model))
@@ -85,10 +84,10 @@ def _probe(model: keras.Layer, row: Any) -> Probe:
     layers = bayesian_layers(model)
     means = plans.mean_plan(layers)
     order: list[int] = []
-    seen: list[tf.Tensor] = []
+    seen: list[Tensor] = []
     sizes = [tensor.shape.num_elements() for tensor in keras.tree.flatten(row)]
 
-    def record(position: int, inputs: tf.Tensor, **arguments: Any) -> Any:
+    def record(position: int, inputs: Tensor, **arguments: Any) -> Any:
         layer = layers[position]
         outputs = means[id(layer)](inputs, **arguments)
         order.append(position)
@@ -106,7 +105,7 @@ def _probe(model: keras.Layer, row: Any) -> Probe:
     is_reusable = (
         bool(order)
         and order.count(order[0]) == 2
-        and not tf.is_symbolic_tensor(seen[0])
+        and not compiling.is_symbolic(seen[0])
         and np.array_equal(seen[0], seen[len(seen) // 2])
         and all(np.array_equal(variable.numpy(), before) for variable, before in seeds)
     )
@@ -119,8 +118,8 @@ def _probe(model: keras.Layer, row: Any) -> Probe:
 
 
 def _draw_outputs(
-    model: keras.Layer, inputs: Any, found: _First | None, count: int, seed: tf.Tensor
-) -> list[tf.Tensor]:
+    model: keras.Layer, inputs: Any, found: _First | None, count: int, seed: Tensor
+) -> list[Tensor]:
     layers = bayesian_layers(model)
     size = min(count, _DRAWS_PER_ROUND)
     samplers: list[_Sampler] = [
@@ -128,9 +127,9 @@ def _draw_outputs(
         for layer in layers
     ]
     plan = dict(plans.mean_plan(layers))
-    kept: list[tuple[tf.Tensor, dict[str, Any]]] = []
+    kept: list[tuple[Tensor, dict[str, Any]]] = []
 
-    def keep(affine: scope.Affine, layer_inputs: tf.Tensor, **arguments: Any) -> Any:
+    def keep(affine: scope.Affine, layer_inputs: Tensor, **arguments: Any) -> Any:
         kept.append((layer_inputs, arguments))
         return affine(layer_inputs, **arguments)
 
@@ -147,7 +146,7 @@ def _draw_outputs(
     elif found is not None:
         samplers[found.position] = functools.partial(_draws_on, *kept[0], samplers[found.position])
 
-    def one_round(number: tf.Tensor | int) -> list[tf.Tensor]:
+    def one_round(number: Tensor | int) -> list[Tensor]:
         round_seed = random.stream(seed, number)
         draws = {
             id(layer): sampler(random.salted(round_seed, 2 * position))
@@ -157,12 +156,12 @@ def _draw_outputs(
         for plan in plans.by_draw(draws, size):
             with scope.following(plan):
                 outputs.append(keras.tree.flatten(model(inputs, training=False)))
-        return [tf.stack(output) for output in zip(*outputs, strict=True)]
+        return [ops.stack(output) for output in zip(*outputs, strict=True)]
 
     return in_rounds(one_round, size, count, seed, [example.dtype for example in examples])
 
 
-def _kernels(mean: tf.Tensor, stddev: tf.Tensor, count: int, seed: tf.Tensor) -> list[tf.Tensor]:
+def _kernels(mean: Tensor, stddev: Tensor, count: int, seed: Tensor) -> list[Tensor]:
     """Draws kernels. Wide ones share their noise, with random signs for each input.
 
     As in Flipout (Wen et al., 2018), each draw is exact and any two are uncorrelated.
@@ -173,19 +172,17 @@ def _kernels(mean: tf.Tensor, stddev: tf.Tensor, count: int, seed: tf.Tensor) ->
     noise_seed, sign_seed = random.halves(seed)
     noise = stddev * random.many_normal(mean.shape, noise_seed, mean.dtype)
     flips = random.normal([count, inputs, 1], sign_seed, mean.dtype) < 0
-    return [mean + noise * signs for signs in tf.unstack(1 - 2 * tf.cast(flips, mean.dtype))]
+    return [mean + noise * signs for signs in ops.unstack(1 - 2 * ops.cast(flips, mean.dtype))]
 
 
-def _direct_draws(
-    mean: tf.Tensor, stddev: tf.Tensor, count: int, seed: tf.Tensor
-) -> list[scope.Affine]:
+def _direct_draws(mean: Tensor, stddev: Tensor, count: int, seed: Tensor) -> list[scope.Affine]:
     """Draws a layer's outputs with noise that all rows share, at no cost in matrix products."""
-    noise = tf.unstack(random.normal([count, mean.shape[-1]], seed, mean.dtype))
+    noise = ops.unstack(random.normal([count, mean.shape[-1]], seed, mean.dtype))
     return [_constant(mean + stddev * epsilon) for epsilon in noise]
 
 
 def _draws_on(
-    inputs: tf.Tensor, arguments: dict[str, Any], sampler: _Sampler, seed: tf.Tensor
+    inputs: Tensor, arguments: dict[str, Any], sampler: _Sampler, seed: Tensor
 ) -> list[scope.Affine]:
     return [_constant(affine(inputs, **arguments)) for affine in sampler(seed)]
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
-from tfp_symbnn._backend import random
+from tfp_symbnn._backend import compiling, random
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.plans import mean_plan
@@ -48,8 +48,8 @@ class Draw(Wrapper):
         self._seed = seed
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        with tf.init_scope():
-            seed = tf.constant(random.spawn_seeds(self._seed, 1)[0])
+        with compiling.eagerly():
+            seed = ops.convert_to_tensor(random.spawn_seeds(self._seed, 1)[0])
         return as_posterior(self.model)._call_draw(inputs, seed)
 
     def get_config(self) -> dict[str, Any]:

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend.compiling import own_graph
 from tfp_symbnn._backend.keras_internals import padding_mask
+from tfp_symbnn._backend.tensors import Spec, Tensor
 from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows, targets_for
 from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.likelihoods import shaped_like
@@ -83,7 +84,7 @@ def run(
     num_samples = checks.positive_int("num_samples", num_samples)
     batch_size = None if batch_size is None else checks.positive_int("batch_size", batch_size)
     num_samples, seed = draws_for(model, num_samples, checks.optional_seed(seed))
-    draw_seed = tf.constant(seed)
+    draw_seed = ops.convert_to_tensor(seed)
     likelihood = getattr(model, "loss", None) if likelihood is None else likelihood
     model = without_sample_axis(model)
 
@@ -121,7 +122,7 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
         model(row, training=False)
     key = repr(
         (
-            keras.tree.map_structure(tf.TensorSpec.from_tensor, row),
+            keras.tree.map_structure(Spec.from_tensor, row),
             keras.tree.map_structure(_identity, likelihood),
             (job, num_samples, [id(weight) for weight in model.weights]),
         )
@@ -139,10 +140,13 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
         for pair in zip(losses, calibrations_of(model, len(losses)), strict=True)
     ]
 
-    any_seed, is_conformal = tf.constant(0), calibrations_of(model, 1)[0].scores is not None
+    any_seed, is_conformal = (
+        ops.convert_to_tensor(0),
+        calibrations_of(model, 1)[0].scores is not None,
+    )
 
     @own_graph
-    def summarise(inputs: Any, targets: list[Any], seed: tf.Tensor, _: str) -> list[Summary]:
+    def summarise(inputs: Any, targets: list[Any], seed: Tensor, _: str) -> list[Summary]:
         # The last argument names the targets' shapes, which a shared graph would forget.
         posterior = as_posterior(weak_model())
         draw = functools.partial(posterior._draw_outputs, inputs, count=num_samples, seed=seed)
@@ -151,7 +155,7 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
         scored = draw(probe) if job.keeps_draws and is_conformal else outputs
         summaries = apply_each(summarisers, scored, targets)
         for summary, draws in zip(summaries, outputs, strict=True) if job.keeps_draws else ():
-            summary["draws"] = keras.ops.swapaxes(at_least_single(draws), 0, 1)
+            summary["draws"] = ops.swapaxes(at_least_single(draws), 0, 1)
         if job.is_calibration:  # Of this pass only the masks are kept; the rest is pruned.
             outputs = keras.tree.flatten(posterior._call_draw(inputs, any_seed))
             for summary, mask in zip(
@@ -164,7 +168,7 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
     return graphs[key]
 
 
-def _counted(outputs: tf.Tensor, loss: Any, y: tf.Tensor | None) -> tf.Tensor | None:
+def _counted(outputs: Tensor, loss: Any, y: Tensor | None) -> Tensor | None:
     """Tells which positions are neither padding nor of an `ignore_class`, if any can be."""
     mask, labels = padding_mask(outputs), stock_losses.counted_labels(loss, y)
     if labels is None:
@@ -174,7 +178,7 @@ def _counted(outputs: tf.Tensor, loss: Any, y: tf.Tensor | None) -> tf.Tensor | 
 
 
 def apply_each(
-    summarisers: list[Summarise], outputs: list[tf.Tensor], targets: list[Any]
+    summarisers: list[Summarise], outputs: list[Tensor], targets: list[Any]
 ) -> list[Summary]:
     """Summarises each output's draws. One number for each row gives one in each field."""
     summaries = []

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import conformal
 from symbnn_core.uncertainty import split_class_variance, split_entropy
+from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan
 from tfp_symbnn._objective.likelihoods import shaped_like
 from tfp_symbnn._prediction.target_mixtures import log_mean_exp
 
@@ -34,62 +34,62 @@ class ClassMixture:
         probabilities: The mean for each class, with a last axis of 2 for binary labels.
     """
 
-    def __init__(self, loss: str, from_logits: bool, draws: tf.Tensor, temperature: Any) -> None:
+    def __init__(self, loss: str, from_logits: bool, draws: Tensor, temperature: Any) -> None:
         self._is_binary, self._is_sparse = loss.startswith("binary"), loss.startswith("sparse")
         self._logits = draws if from_logits else None
         if temperature is not None:
             self._logits = (draws if from_logits else self._to_logits(draws)) / temperature
         if self._logits is not None:
-            draws = tf.sigmoid(self._logits) if self._is_binary else tf.nn.softmax(self._logits)
-        self.split = split_class_variance(draws, keras.ops)
+            draws = ops.sigmoid(self._logits) if self._is_binary else ops.softmax(self._logits)
+        self.split = split_class_variance(draws, ops)
         self._draws, self.probabilities = self._classes(draws), self._classes(self.split.mean)
 
-    def _classes(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.stack([1 - values, values], axis=-1) if self._is_binary else values
+    def _classes(self, values: Tensor) -> Tensor:
+        return ops.stack([1 - values, values], axis=-1) if self._is_binary else values
 
-    def _to_logits(self, probabilities: tf.Tensor) -> tf.Tensor:
-        logits = tf.math.log(tf.maximum(probabilities, _SMALLEST_PROBABILITY))
+    def _to_logits(self, probabilities: Tensor) -> Tensor:
+        logits = ops.log(ops.maximum(probabilities, _SMALLEST_PROBABILITY))
         if self._is_binary:
-            logits -= tf.math.log(tf.maximum(1 - probabilities, _SMALLEST_COMPLEMENT))
+            logits -= ops.log(ops.maximum(1 - probabilities, _SMALLEST_COMPLEMENT))
         return logits
 
-    def targets(self, y: tf.Tensor) -> tf.Tensor:
+    def targets(self, y: Tensor) -> Tensor:
         """Returns each class's weight. A label that is no class gives them all none."""
         mean = self.split.mean
-        y = shaped_like(tf.cast(y, mean.dtype), mean.shape[:-1] if self._is_sparse else mean.shape)
+        y = shaped_like(ops.cast(y, mean.dtype), mean.shape[:-1] if self._is_sparse else mean.shape)
         if self._is_sparse:
-            return tf.cast(y[..., None] == tf.range(mean.shape[-1], dtype=y.dtype), y.dtype)
+            return ops.cast(y[..., None] == ops.arange(mean.shape[-1], dtype=y.dtype), y.dtype)
         weights = self._classes(y)
-        return weights * tf.cast(tf.reduce_min(weights, -1, keepdims=True) >= 0, y.dtype)
+        return weights * ops.cast(ops.min(weights, -1, keepdims=True) >= 0, y.dtype)
 
-    def log_density(self, y: tf.Tensor) -> tf.Tensor:
+    def log_density(self, y: Tensor) -> Tensor:
         """Returns the log probability of each label, or NaN for one that is no class."""
         if self._logits is None:
-            logs = tf.math.log(self._draws)
+            logs = ops.log(self._draws)
         elif self._is_binary:
-            logs = tf.math.log_sigmoid(tf.stack([-self._logits, self._logits], axis=-1))
+            logs = ops.log_sigmoid(ops.stack([-self._logits, self._logits], axis=-1))
         else:
-            logs = tf.nn.log_softmax(self._logits)
+            logs = ops.log_softmax(self._logits)
         return _of_label(log_mean_exp(logs), y)
 
-    def entropies(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def entropies(self) -> tuple[Tensor, Tensor]:
         """Returns the entropy and the mutual information."""
-        return split_entropy(self._draws, keras.ops)
+        return split_entropy(self._draws, ops)
 
-    def scores(self, y: tf.Tensor) -> tf.Tensor:
+    def scores(self, y: Tensor) -> Tensor:
         """Returns the conformal score of each label. A soft one stands for its likeliest class."""
-        hard = tf.one_hot(tf.argmax(y, -1), y.shape[-1], dtype=y.dtype)
-        weights = hard * tf.sign(tf.reduce_sum(y, -1, keepdims=True))
-        scores = _of_label(conformal.class_scores(self.probabilities, keras.ops), weights)
+        hard = ops.one_hot(ops.argmax(y, -1), y.shape[-1], dtype=y.dtype)
+        weights = hard * ops.sign(ops.sum(y, -1, keepdims=True))
+        scores = _of_label(conformal.class_scores(self.probabilities, ops), weights)
         return scores if self._is_binary else scores[..., None]
 
-    def sets(self, thresholds: Any) -> tf.Tensor:
+    def sets(self, thresholds: Any) -> Tensor:
         """Tells which classes score at most the threshold. Each binary label has its own."""
-        thresholds = tf.constant(thresholds, self.probabilities.dtype)
+        thresholds = ops.convert_to_tensor(thresholds, self.probabilities.dtype)
         thresholds = thresholds[:, None] if self._is_binary else thresholds
-        return conformal.class_sets(self.probabilities, thresholds, keras.ops)
+        return conformal.class_sets(self.probabilities, thresholds, ops)
 
 
-def _of_label(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    total = tf.reduce_sum(tf.math.multiply_no_nan(values, weights), axis=-1)
-    return total / tf.reduce_sum(weights, axis=-1)
+def _of_label(values: Tensor, weights: Tensor) -> Tensor:
+    total = ops.sum(multiply_no_nan(values, weights), axis=-1)
+    return total / ops.sum(weights, axis=-1)

@@ -3,11 +3,12 @@
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from symbnn_core.uncertainty import CALIBRATION_BINS, confidence_bins
 from tfp_symbnn._backend.keras_internals import attached_logits, padding_mask
+from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan
 from tfp_symbnn._objective.point_prediction import attached_draws, with_target_axis
 from tfp_symbnn._objective.stock_losses import counted_labels, loss_name
 from tfp_symbnn._prediction.class_mixture import CROSS_ENTROPIES, ClassMixture
@@ -28,24 +29,24 @@ class _PredictiveMetric(keras.Metric):
         self._total = self.add_variable(self._total_shape, "zeros", name="total")
         self._weight = self.add_variable((), "zeros", name="weight")
 
-    def _add(self, mixture: Mixture, y: tf.Tensor, weights: tf.Tensor) -> None:
+    def _add(self, mixture: Mixture, y: Tensor, weights: Tensor) -> None:
         """Adds a batch, whose weights have the shape of the outputs without their last axis."""
         raise NotImplementedError
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        y_pred = y_pred if isinstance(y_pred, tf.Tensor) else keras.ops.convert_to_tensor(y_pred)
+        y_pred = ops.convert_to_tensor(y_pred)
         mixture, items, loss = self._mixture(y_pred)
-        y = mixture.targets(tf.convert_to_tensor(y_true))
-        weights = tf.ones(items, self.dtype)
+        y = mixture.targets(ops.convert_to_tensor(y_true))
+        weights = ops.ones(items, self.dtype)
         for factor in (sample_weight, padding_mask(y_pred), counted_labels(loss, y_true)):
             if factor is not None:
-                weights *= _aligned(tf.cast(factor, self.dtype), weights)
+                weights *= _aligned(ops.cast(factor, self.dtype), weights)
         if isinstance(mixture, ClassMixture):  # A label that is no class counts for nothing.
             axes = list(range(len(weights.shape), len(y.shape)))
-            weights *= tf.cast(tf.reduce_sum(y, axes) != 0, self.dtype)
+            weights *= ops.cast(ops.sum(y, axes) != 0, self.dtype)
         self._add(mixture, y, weights)
 
-    def _mixture(self, y_pred: tf.Tensor) -> tuple[Mixture, Any, Any]:
+    def _mixture(self, y_pred: Tensor) -> tuple[Mixture, Any, Any]:
         """Returns the predictive distribution, the shape of its items, and its loss."""
         draws, loss = attached_draws(y_pred) or (y_pred, None)
         if draws is y_pred and self._likelihood is None:
@@ -57,22 +58,22 @@ class _PredictiveMetric(keras.Metric):
         logits = attached_logits(draws) if loss_name(loss) in CROSS_ENTROPIES else None
         outputs = draws if logits is None else logits
         outputs = with_target_axis(
-            outputs[None] if draws is y_pred else keras.ops.swapaxes(outputs, 0, 1)
+            outputs[None] if draws is y_pred else ops.swapaxes(outputs, 0, 1)
         )
-        items = keras.ops.shape(outputs)[1:-1]
+        items = ops.shape(outputs)[1:-1]
         if logits is None:
             return mixture_of(loss, outputs), items, loss
         return ClassMixture(loss_name(loss), True, outputs, None), items, loss
 
-    def _weighted(self, values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    def _weighted(self, values: Tensor, weights: Tensor) -> Tensor:
         """Counts each value's weight, and returns the products."""
-        values = tf.cast(values, self.dtype)
-        weights = _aligned(weights, values) * tf.ones_like(values)
-        self._weight.assign_add(tf.reduce_sum(weights))
-        return tf.math.multiply_no_nan(values, weights)
+        values = ops.cast(values, self.dtype)
+        weights = _aligned(weights, values) * ops.ones_like(values)
+        self._weight.assign_add(ops.sum(weights))
+        return multiply_no_nan(values, weights)
 
-    def result(self) -> tf.Tensor:
-        return tf.math.divide_no_nan(self._total.value, self._weight.value)
+    def result(self) -> Tensor:
+        return ops.divide_no_nan(self._total.value, self._weight.value)
 
     def get_config(self) -> dict[str, Any]:
         likelihood = keras.saving.serialize_keras_object(self._likelihood)
@@ -83,7 +84,7 @@ class _PredictiveMetric(keras.Metric):
         return cls(**keras.saving.deserialize_keras_object(config))
 
 
-def _aligned(weights: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+def _aligned(weights: Tensor, values: Tensor) -> Tensor:
     """Gives weights the rank of the values, keeping the rows first."""
     extra = len(values.shape) - len(weights.shape)
     return weights[..., 0] if extra < 0 else weights[(..., *[None] * extra)]
@@ -105,10 +106,10 @@ class PredictiveNLL(_PredictiveMetric):
     def __init__(self, likelihood: Any = None, *, name: str = "predictive_nll") -> None:
         super().__init__(likelihood, name)
 
-    def _add(self, mixture: Mixture, y: tf.Tensor, weights: tf.Tensor) -> None:
+    def _add(self, mixture: Mixture, y: Tensor, weights: Tensor) -> None:
         values = mixture.log_density(y)
-        values = tf.reduce_sum(values, list(range(len(weights.shape), len(values.shape))))
-        self._total.assign_sub(tf.reduce_sum(self._weighted(values, weights)))
+        values = ops.sum(values, list(range(len(weights.shape), len(values.shape))))
+        self._total.assign_sub(ops.sum(self._weighted(values, weights)))
 
 
 @register
@@ -127,20 +128,20 @@ class ExpectedCalibrationError(_PredictiveMetric):
     def __init__(self, likelihood: Any = None, *, name: str = "ece") -> None:
         super().__init__(likelihood, name)
 
-    def _add(self, mixture: Mixture, y: tf.Tensor, weights: tf.Tensor) -> None:
+    def _add(self, mixture: Mixture, y: Tensor, weights: Tensor) -> None:
         if not isinstance(mixture, ClassMixture):
             raise ValueError(
                 "ExpectedCalibrationError needs a cross-entropy as its `likelihood`. For numeric "
                 "targets use Coverage."
             )
-        confidence = tf.reduce_max(mixture.probabilities, axis=-1)
-        chosen = tf.one_hot(tf.argmax(mixture.probabilities, -1), y.shape[-1], dtype=y.dtype)
-        gaps = self._weighted(confidence - tf.reduce_sum(chosen * y, axis=-1), weights)
-        bins = tf.cast(confidence_bins(confidence, keras.ops), tf.int32)
-        self._total.assign_add(tf.math.unsorted_segment_sum(gaps, bins, CALIBRATION_BINS))
+        confidence = ops.max(mixture.probabilities, axis=-1)
+        chosen = ops.one_hot(ops.argmax(mixture.probabilities, -1), y.shape[-1], dtype=y.dtype)
+        gaps = self._weighted(confidence - ops.sum(chosen * y, axis=-1), weights)
+        bins = ops.cast(confidence_bins(confidence, ops), "int32")
+        self._total.assign_add(ops.segment_sum(ops.ravel(gaps), ops.ravel(bins), CALIBRATION_BINS))
 
-    def result(self) -> tf.Tensor:
-        return tf.reduce_sum(tf.abs(super().result()))
+    def result(self) -> Tensor:
+        return ops.sum(ops.abs(super().result()))
 
 
 @register
@@ -159,14 +160,14 @@ class Coverage(_PredictiveMetric):
         super().__init__(likelihood, name)
         self._level = checks.fraction("level", level)
 
-    def _add(self, mixture: Mixture, y: tf.Tensor, weights: tf.Tensor) -> None:
+    def _add(self, mixture: Mixture, y: Tensor, weights: Tensor) -> None:
         if isinstance(mixture, ClassMixture) or not mixture.has_cdf:
             raise ValueError(
                 "Coverage needs a `likelihood` with a cdf for each target. Use PredictiveNLL, or "
                 "for classes ExpectedCalibrationError."
             )
         is_covered = mixture.covers(y, self._level)
-        self._total.assign_add(tf.reduce_sum(self._weighted(is_covered, weights)))
+        self._total.assign_add(ops.sum(self._weighted(is_covered, weights)))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"level": self._level}

@@ -6,18 +6,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from symbnn_core import checks, conformal
-from symbnn_core.mixtures import Backend
+from symbnn_core.mixtures import Arithmetic
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._objective.stock_losses import as_likelihood, loss_name, takes_logits
 from tfp_symbnn._prediction import quantiles
 from tfp_symbnn._prediction.class_mixture import CROSS_ENTROPIES, ClassMixture
 from tfp_symbnn._prediction.target_mixtures import TargetMixture, target_mixture
 
 Mixture = ClassMixture | TargetMixture
-Summary = dict[str, tf.Tensor]
-Summarise = Callable[[tf.Tensor, tf.Tensor | None], Summary]
+Summary = dict[str, Tensor]
+Summarise = Callable[[Tensor, Tensor | None], Summary]
 """Takes draws of shape (samples, rows, ...), and targets or None, to arrays with those rows."""
 
 
@@ -53,11 +53,11 @@ def check_likelihood(loss: Any) -> None:
 
 
 def mixture_of(
-    loss: Any, draws: tf.Tensor, temperature: Any = None, backend: Backend = quantiles.FAST
+    loss: Any, draws: Tensor, temperature: Any = None, arithmetic: Arithmetic = quantiles.FAST
 ) -> Mixture:
     """Returns the predictive distribution that a loss and draws of the outputs imply."""
     if (likelihood := as_likelihood(loss)) is not None:
-        return target_mixture(likelihood, draws, temperature, backend)
+        return target_mixture(likelihood, draws, temperature, arithmetic)
     return ClassMixture(loss_name(loss), takes_logits(loss), draws, temperature)
 
 
@@ -65,14 +65,16 @@ def summariser(
     loss: Any,
     level: float | None,
     calibration: Calibration = UNCALIBRATED,
-    backend: Backend = quantiles.FAST,
+    arithmetic: Arithmetic = quantiles.FAST,
 ) -> Summarise:
     """Returns the function that gives a `Prediction`'s fields. Without `level`, no interval."""
     check_likelihood(loss)
-    mix = functools.partial(mixture_of, loss, temperature=calibration.temperature, backend=backend)
+    mix = functools.partial(
+        mixture_of, loss, temperature=calibration.temperature, arithmetic=arithmetic
+    )
     thresholds = calibration.thresholds(level)
 
-    def summarise(draws: tf.Tensor, y: tf.Tensor | None) -> Summary:
+    def summarise(draws: Tensor, y: Tensor | None) -> Summary:
         mixture = mix(draws)
         summary = mixture.split._asdict()
         if isinstance(mixture, ClassMixture):

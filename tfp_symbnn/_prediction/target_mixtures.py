@@ -9,14 +9,15 @@ from collections.abc import Callable
 from statistics import NormalDist
 from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 from scipy import special
 from tensorflow_probability import distributions as tfd
 
-from symbnn_core.mixtures import Backend, GaussianMixture
+from symbnn_core.mixtures import Arithmetic, GaussianMixture
 from symbnn_core.uncertainty import Split, split_variance
+from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._objective.count_likelihoods import CountLikelihood
 from tfp_symbnn._objective.likelihoods import (
     GaussianNLL,
@@ -39,10 +40,10 @@ _SMALLEST_SPREAD = 1e-12
 _ROUNDING = 1e-3  # A count that scores exactly the threshold must stay inside.
 
 
-def log_mean_exp(log_values: tf.Tensor) -> tf.Tensor:
+def log_mean_exp(log_values: Tensor) -> Tensor:
     """Takes each draw's log density to the mixture's."""
-    count = tf.cast(tf.shape(log_values)[0], log_values.dtype)
-    return tf.reduce_logsumexp(log_values, axis=0) - tf.math.log(count)
+    count = ops.cast(ops.shape(log_values)[0], log_values.dtype)
+    return ops.logsumexp(log_values, axis=0) - ops.log(count)
 
 
 class TargetMixture:
@@ -57,152 +58,150 @@ class TargetMixture:
     has_cdf = True
     _is_whole = False
 
-    def log_density(self, y: tf.Tensor) -> tf.Tensor:
+    def log_density(self, y: Tensor) -> Tensor:
         """Returns the log density of each target, or of each event of several."""
         raise NotImplementedError
 
-    def cdf(self, y: tf.Tensor) -> tf.Tensor:
+    def cdf(self, y: Tensor) -> Tensor:
         """Returns the probability of each target or less."""
         raise NotImplementedError
 
-    def targets(self, y: tf.Tensor) -> tf.Tensor:
+    def targets(self, y: Tensor) -> Tensor:
         """Returns `y` in the shape and type that the other methods take."""
-        return shaped_like(tf.cast(y, self.split.mean.dtype), self.split.mean.shape)
+        return shaped_like(ops.cast(y, self.split.mean.dtype), self.split.mean.shape)
 
-    def quantile(self, probability: float) -> tf.Tensor:
+    def quantile(self, probability: float) -> Tensor:
         """Returns the least value whose cdf reaches that probability."""
         # Where a moment is missing or infinite, any start will do.
         centre, spread = (
-            tf.clip_by_value(
-                tf.where(tf.math.is_nan(moment), tf.ones_like(moment), moment), -1e9, 1e9
-            )
+            ops.clip(ops.where(ops.isnan(moment), ops.ones_like(moment), moment), -1e9, 1e9)
             for moment in self._moments()
         )
         guess = centre + NormalDist().inv_cdf(probability) * spread
         return quantiles.bisect(self.cdf, probability, guess, spread / 2, self._is_whole)
 
-    def covers(self, y: tf.Tensor, level: float) -> tf.Tensor:
+    def covers(self, y: Tensor, level: float) -> Tensor:
         """Tells whether the central interval holds each target, without finding its ends."""
-        before = y - 1 if self._is_whole else y - (1e-6 * tf.abs(y) + 1e-30)
+        before = y - 1 if self._is_whole else y - (1e-6 * ops.abs(y) + 1e-30)
         return (self.cdf(y) >= (1 - level) / 2) & ~(self.cdf(before) >= (1 + level) / 2)
 
-    def scores(self, y: tf.Tensor) -> tf.Tensor:
+    def scores(self, y: Tensor) -> Tensor:
         """Returns the conformal score: how many spreads each target lies from the centre."""
         centre, spread = self._centre_and_spread()
-        return tf.abs(y - centre) / spread
+        return ops.abs(y - centre) / spread
 
-    def within(self, thresholds: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
+    def within(self, thresholds: np.ndarray) -> tuple[Tensor, Tensor]:
         """Returns the least and the greatest value that score at most each target's threshold."""
         centre, spread = self._centre_and_spread()
-        reach = spread * tf.constant(thresholds, spread.dtype)
+        reach = spread * ops.convert_to_tensor(thresholds, spread.dtype)
         if not self._is_whole:
             return centre - reach, centre + reach
-        reach = tf.maximum(reach, 0.5) + _ROUNDING
-        return -tf.floor(reach - centre), tf.floor(centre + reach)
+        reach = ops.maximum(reach, 0.5) + _ROUNDING
+        return -ops.floor(reach - centre), ops.floor(centre + reach)
 
-    def _moments(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def _moments(self) -> tuple[Tensor, Tensor]:
         variance = self.split.aleatoric + self.split.epistemic
-        return self.split.mean, tf.maximum(tf.sqrt(variance), _SMALLEST_SPREAD)
+        return self.split.mean, ops.maximum(ops.sqrt(variance), _SMALLEST_SPREAD)
 
-    def _centre_and_spread(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def _centre_and_spread(self) -> tuple[Tensor, Tensor]:
         return self._moments()
 
 
 def target_mixture(
-    likelihood: Likelihood, draws: tf.Tensor, temperature: Any, backend: Backend
+    likelihood: Likelihood, draws: Tensor, temperature: Any, arithmetic: Arithmetic
 ) -> TargetMixture:
     """Returns the mixture. A `temperature` that is not None stretches a `SCALABLE` one."""
     is_stock = has_distribution_of(likelihood, *SCALABLE)
     if is_stock and isinstance(likelihood, GaussianNLL):
-        return _Gaussian(*_stretched(likelihood, draws, temperature), backend)
+        return _Gaussian(*_stretched(likelihood, draws, temperature), arithmetic)
     if is_stock and isinstance(likelihood, LogNormalNLL):
-        return _LogNormal(*_stretched(likelihood, draws, temperature), backend)
+        return _LogNormal(*_stretched(likelihood, draws, temperature), arithmetic)
     if is_stock and isinstance(likelihood, StudentTNLL):
         return _StudentT(*_stretched(likelihood, draws, temperature), likelihood._df)
     return (_Counts if isinstance(likelihood, CountLikelihood) else _Any)(likelihood, draws)
 
 
 def _stretched(
-    likelihood: NoisyLikelihood, draws: tf.Tensor, temperature: Any
-) -> tuple[tf.Tensor, tf.Tensor]:
+    likelihood: NoisyLikelihood, draws: Tensor, temperature: Any
+) -> tuple[Tensor, Tensor]:
     """Returns each draw's location and scale, with the whole mixture widened about its mean."""
     locations, scales = likelihood._location_and_noise(draws)
     if temperature is None:
         return locations, scales
-    mean = tf.reduce_mean(locations, axis=0)
+    mean = ops.mean(locations, axis=0)
     return mean + temperature * (locations - mean), temperature * scales
 
 
-def _split(means: tf.Tensor, variances: tf.Tensor) -> Split:
-    return split_variance(means, tf.broadcast_to(variances, tf.shape(means)), keras.ops)
+def _split(means: Tensor, variances: Tensor) -> Split:
+    return split_variance(means, ops.broadcast_to(variances, ops.shape(means)), ops)
 
 
 class _Gaussian(TargetMixture):
-    def __init__(self, means: tf.Tensor, stddevs: tf.Tensor, backend: Backend) -> None:
-        self.split = _split(means, tf.square(stddevs))
-        weight = 1 / tf.cast(tf.shape(means)[0], means.dtype)
+    def __init__(self, means: Tensor, stddevs: Tensor, arithmetic: Arithmetic) -> None:
+        self.split = _split(means, ops.square(stddevs))
+        weight = 1 / ops.cast(ops.shape(means)[0], means.dtype)
         # Centred, it keeps its digits however far the mean is from 0.
-        self._centred = GaussianMixture(means - self.split.mean, stddevs, weight, backend)
+        self._centred = GaussianMixture(means - self.split.mean, stddevs, weight, arithmetic)
 
-    def log_density(self, y: tf.Tensor) -> tf.Tensor:
+    def log_density(self, y: Tensor) -> Tensor:
         return self._centred.log_density(y - self.split.mean)
 
-    def cdf(self, y: tf.Tensor) -> tf.Tensor:
+    def cdf(self, y: Tensor) -> Tensor:
         return self._centred.cdf(y - self.split.mean)
 
-    def quantile(self, probability: float) -> tf.Tensor:
+    def quantile(self, probability: float) -> Tensor:
         return self.split.mean + self._centred.quantile(probability)
 
 
 class _LogNormal(TargetMixture):
-    def __init__(self, means: tf.Tensor, stddevs: tf.Tensor, backend: Backend) -> None:
-        self._logs, variances = _Gaussian(means, stddevs, backend), tf.square(stddevs)
-        means = tf.exp(means + variances / 2)
-        expm1 = tf.tanh(variances / 2) * (tf.exp(variances) + 1)  # ONNX has no expm1.
-        self.split = _split(means, expm1 * tf.square(means))
+    def __init__(self, means: Tensor, stddevs: Tensor, arithmetic: Arithmetic) -> None:
+        self._logs, variances = _Gaussian(means, stddevs, arithmetic), ops.square(stddevs)
+        means = ops.exp(means + variances / 2)
+        expm1 = ops.tanh(variances / 2) * (ops.exp(variances) + 1)  # ONNX has no expm1.
+        self.split = _split(means, expm1 * ops.square(means))
 
-    def log_density(self, y: tf.Tensor) -> tf.Tensor:
-        density = self._logs.log_density(tf.math.log(y)) - tf.math.log(y)
-        return tf.where(y <= 0, tf.constant(-math.inf, y.dtype), density)
+    def log_density(self, y: Tensor) -> Tensor:
+        density = self._logs.log_density(ops.log(y)) - ops.log(y)
+        return ops.where(y <= 0, ops.convert_to_tensor(-math.inf, y.dtype), density)
 
-    def cdf(self, y: tf.Tensor) -> tf.Tensor:
-        return self._logs.cdf(tf.math.log(tf.nn.relu(y)))
+    def cdf(self, y: Tensor) -> Tensor:
+        return self._logs.cdf(ops.log(ops.relu(y)))
 
-    def quantile(self, probability: float) -> tf.Tensor:
-        return tf.exp(self._logs.quantile(probability))
+    def quantile(self, probability: float) -> Tensor:
+        return ops.exp(self._logs.quantile(probability))
 
-    def scores(self, y: tf.Tensor) -> tf.Tensor:
-        return self._logs.scores(tf.math.log(y))
+    def scores(self, y: Tensor) -> Tensor:
+        return self._logs.scores(ops.log(y))
 
-    def within(self, thresholds: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
+    def within(self, thresholds: np.ndarray) -> tuple[Tensor, Tensor]:
         lower, upper = self._logs.within(thresholds)
-        return tf.exp(lower), tf.exp(upper)
+        return ops.exp(lower), ops.exp(upper)
 
 
 class _StudentT(TargetMixture):
-    def __init__(self, means: tf.Tensor, scales: tf.Tensor, df: float) -> None:
+    def __init__(self, means: Tensor, scales: Tensor, df: float) -> None:
         self._means, self._scales, self._df = means, scales, df
-        self.split = _split(means, tf.square(scales) * (df / (df - 2) if df > 2 else math.inf))
+        self.split = _split(means, ops.square(scales) * (df / (df - 2) if df > 2 else math.inf))
         self._standard_cdf = quantiles.tabulated(
             functools.partial(special.stdtr, df), functools.partial(special.stdtrit, df)
         )
 
-    def log_density(self, y: tf.Tensor) -> tf.Tensor:
+    def log_density(self, y: Tensor) -> Tensor:
         return log_mean_exp(tfd.StudentT(self._df, self._means, self._scales).log_prob(y))
 
-    def cdf(self, y: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_mean(self._standard_cdf((y - self._means) / self._scales), axis=0)
+    def cdf(self, y: Tensor) -> Tensor:
+        return ops.mean(self._standard_cdf((y - self._means) / self._scales), axis=0)
 
-    def _moments(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def _moments(self) -> tuple[Tensor, Tensor]:
         """The scale stands in for the standard deviation, which may be infinite."""
-        mean, aleatoric, epistemic = _split(self._means, tf.square(self._scales))
-        return mean, tf.sqrt(aleatoric + epistemic)
+        mean, aleatoric, epistemic = _split(self._means, ops.square(self._scales))
+        return mean, ops.sqrt(aleatoric + epistemic)
 
 
 class _Any(TargetMixture):
     """Asks TFP for everything."""
 
-    def __init__(self, likelihood: Likelihood, draws: tf.Tensor) -> None:
+    def __init__(self, likelihood: Likelihood, draws: Tensor) -> None:
         self._likelihood, self._draws = likelihood, draws
         outputs = folded(draws)
         self._components = likelihood._distribution(outputs)
@@ -210,39 +209,39 @@ class _Any(TargetMixture):
             per_draw(statistic(self._components, name, outputs), draws)
             for name in ("mean", "variance")
         )
-        self.split = split_variance(means, variances, keras.ops)
+        self.split = split_variance(means, variances, ops)
         self._inspect()
 
     def _inspect(self) -> None:
         """Tries the distribution on made-up outputs, since TFP does not declare what it can do."""
         shape = [1, *(size or 2 for size in self._draws.shape[2:])]
-        with tf.init_scope():
-            outputs = tf.constant(np.linspace(0.3, 0.7, math.prod(shape)), self._draws.dtype, shape)
+        with compiling.eagerly():
+            outputs = ops.cast(
+                np.linspace(0.3, 0.7, math.prod(shape)).reshape(shape), self._draws.dtype
+            )
             example = self._likelihood._distribution(outputs)
             samples = _if_implemented(lambda: example.sample(256, seed=(0, 0)))
             self._is_whole = samples is not None and not np.any(np.float64(samples) % 1)
             self._has_variance = np.isfinite(statistic(example, "variance", outputs)).all()
             marginals = _marginals(example)
-            y = tf.ones(target_shape(example), outputs.dtype)
+            y = ops.ones(target_shape(example), outputs.dtype)
             self.has_cdf = marginals.event_shape.rank == 0 and (
                 _if_implemented(lambda: marginals.cdf(y)) is not None
             )
 
-    def _of_each_draw(self, method: Callable[[tf.Tensor], tf.Tensor], y: tf.Tensor) -> tf.Tensor:
-        y = tf.tile(y, [keras.ops.shape(self._draws)[0], *[1] * (len(y.shape) - 1)])
+    def _of_each_draw(self, method: Callable[[Tensor], Tensor], y: Tensor) -> Tensor:
+        y = ops.tile(y, [ops.shape(self._draws)[0], *[1] * (len(y.shape) - 1)])
         values = method(shaped_like(y, target_shape(self._components)))
         return per_draw(values, self._draws)
 
-    def log_density(self, y: tf.Tensor) -> tf.Tensor:
+    def log_density(self, y: Tensor) -> Tensor:
         log_density = log_mean_exp(self._of_each_draw(self._components.log_prob, y))
         return log_density if self._components.event_shape.rank else self.targets(log_density)
 
-    def cdf(self, y: tf.Tensor) -> tf.Tensor:
-        return self.targets(
-            tf.reduce_mean(self._of_each_draw(_marginals(self._components).cdf, y), 0)
-        )
+    def cdf(self, y: Tensor) -> Tensor:
+        return self.targets(ops.mean(self._of_each_draw(_marginals(self._components).cdf, y), 0))
 
-    def _centre_and_spread(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def _centre_and_spread(self) -> tuple[Tensor, Tensor]:
         if self._has_variance:
             return self._moments()
         if not self.has_cdf:
@@ -251,7 +250,7 @@ class _Any(TargetMixture):
                 f"cdf, and {self._components.name} has neither."
             )
         spread = self.quantile(0.75) - self.quantile(0.25)
-        return self.quantile(0.5), tf.maximum(spread, float(self._is_whole) + _SMALLEST_SPREAD)
+        return self.quantile(0.5), ops.maximum(spread, float(self._is_whole) + _SMALLEST_SPREAD)
 
 
 class _Counts(_Any):
@@ -260,17 +259,17 @@ class _Counts(_Any):
     _is_whole = _has_variance = True
 
     def _inspect(self) -> None:
-        self._components = self._likelihood._distribution(tf.cast(folded(self._draws), tf.float64))
+        self._components = self._likelihood._distribution(ops.cast(folded(self._draws), "float64"))
 
-    def _of_each_draw(self, method: Callable[[tf.Tensor], tf.Tensor], y: tf.Tensor) -> tf.Tensor:
-        return super()._of_each_draw(method, tf.cast(y, tf.float64))
+    def _of_each_draw(self, method: Callable[[Tensor], Tensor], y: Tensor) -> Tensor:
+        return super()._of_each_draw(method, ops.cast(y, "float64"))
 
-    def within(self, thresholds: np.ndarray) -> tuple[tf.Tensor, tf.Tensor]:
+    def within(self, thresholds: np.ndarray) -> tuple[Tensor, Tensor]:
         lower, upper = super().within(thresholds)
-        return tf.nn.relu(lower), upper
+        return ops.relu(lower), upper
 
 
-def _if_implemented(function: Callable[[], tf.Tensor]) -> tf.Tensor | None:
+def _if_implemented(function: Callable[[], Tensor]) -> Tensor | None:
     try:
         return function()
     except NotImplementedError:

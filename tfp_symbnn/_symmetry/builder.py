@@ -5,10 +5,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register, unversioned, versioned
@@ -38,7 +39,7 @@ class MLP(keras.Model):
             c = self._scale = self.add_weight((), start, autocast=False, name="scale")
             for layer in self._stack:
                 if isinstance(layer, BayesianDense):
-                    layer._scale = lambda: tf.convert_to_tensor(c)
+                    layer._scale = lambda: ops.convert_to_tensor(c)
         self.build((None, input_width))
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
@@ -50,7 +51,7 @@ class MLP(keras.Model):
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
         return self._stack[-1].compute_output_shape(input_shape)
 
-    def call(self, inputs: tf.Tensor, training: bool | None = None) -> tf.Tensor:
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         for layer in self._stack:
             inputs = layer(inputs, training=training)
         return inputs

@@ -15,10 +15,9 @@ from tfp_symbnn import (
     GaussianNLL,
     MonteCarlo,
     PosteriorMean,
-    _random,
     mlp,
 )
-from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend import compiling, random
 from tfp_symbnn._layers import training_draws
 
 ROWS = 7
@@ -43,8 +42,8 @@ def known_noise(monkeypatch):
     def single(shape, _, pair):
         return tf.constant(noise_of(shape, int(tf.get_static_value(pair))))
 
-    monkeypatch.setattr(_random, "many_normal", stacked)
-    monkeypatch.setattr(_random, "compiled_normal", single)
+    monkeypatch.setattr(random, "many_normal", stacked)
+    monkeypatch.setattr(random, "compiled_normal", single)
 
 
 def step_graph(model, x, y):

@@ -65,7 +65,7 @@ def check(loss, draws, components, level=0.9, **options):
 )
 def test_summaries_match_scipy(loss, reference, level, normal):
     draws = normal(5, 7, 3, 4) + 2 * normal(7, 3, 4)
-    check(loss, draws, reference(np.float64(draws)), level, backend=quantiles.PORTABLE)
+    check(loss, draws, reference(np.float64(draws)), level, arithmetic=quantiles.PORTABLE)
 
 
 def test_tiny_and_huge_counts(normal):
@@ -118,5 +118,5 @@ def test_what_a_distribution_lacks_is_left_out(own, normal):
 
 @pytest.mark.parametrize("loss", [sb.PoissonNLL(), sb.StudentTNLL(1.0), sb.GaussianNLL(1.0)])
 def test_a_row_of_nan_stays_nan_and_alone(loss):
-    p = summarise(loss, [[[np.nan], [1.0]]], backend=quantiles.PORTABLE)
+    p = summarise(loss, [[[np.nan], [1.0]]], arithmetic=quantiles.PORTABLE)
     np.testing.assert_array_equal(np.isnan([p.lower, p.upper])[..., 0], [[True, False]] * 2)

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, look_up
 
 LOOP = ("return_sequences", "return_state", "go_backwards", "unroll", "zero_output_for_mask")
 
 _BACKWARD_SALT = 2**20
-_Step = Callable[[tf.Tensor, list[tf.Tensor]], list[tf.Tensor]]
+_Step = Callable[[Tensor, list[Tensor]], list[Tensor]]
 
 
 class _Cell(keras.Layer):
@@ -25,7 +27,7 @@ class _Cell(keras.Layer):
         self.state_size = state_size
         self.built = True
 
-    def call(self, inputs: tf.Tensor, states: Any) -> tuple[tf.Tensor, list[tf.Tensor]]:
+    def call(self, inputs: Tensor, states: Any) -> tuple[Tensor, list[Tensor]]:
         states = self._step(inputs, keras.tree.flatten(states))
         return states[0], states
 
@@ -82,10 +84,10 @@ class BayesianRecurrent(BayesianLayer):
         if inputs is None:
             checks.refuse("sequences_shape", "known in its last axis", sequences_shape)
 
-        def stacked(shape: Any, dtype: str) -> tf.Tensor:
+        def stacked(shape: Any, dtype: str) -> Tensor:
             top = self._seeded("kernel_initializer", 0)((inputs, width), dtype=dtype)
             bottom = self._seeded("recurrent_initializer", 2)((self.units, width), dtype=dtype)
-            return tf.concat([top, bottom], axis=0)
+            return ops.concatenate([top, bottom], axis=0)
 
         shapes = (inputs + self.units, width), self._bias_shape()
         self._add_weights(*shapes, (stacked, self._initial_bias))
@@ -94,14 +96,14 @@ class BayesianRecurrent(BayesianLayer):
     def _bias_shape(self) -> tuple[int, ...]:
         return (self._gates * self.units,)
 
-    def _initial_bias(self, shape: tuple[int, ...], dtype: str) -> tf.Tensor:
+    def _initial_bias(self, shape: tuple[int, ...], dtype: str) -> Tensor:
         return self._seeded("bias_initializer", 1)(shape, dtype=dtype)
 
     # `Bidirectional` gives both directions one seed, so these two part them.
     def _seeded(self, name: str, position: int) -> Any:
         return super()._seeded(name, position + 3 * self.go_backwards)
 
-    def _next_seed(self, salt: int = 0) -> tf.Tensor:
+    def _next_seed(self, salt: int = 0) -> Tensor:
         return super()._next_seed(salt + _BACKWARD_SALT * self.go_backwards)
 
     def compute_output_shape(
@@ -117,12 +119,12 @@ class BayesianRecurrent(BayesianLayer):
 
     def _step(
         self,
-        projected: tf.Tensor,
-        states: list[tf.Tensor],
-        visible: tf.Tensor,
-        kernel: tf.Tensor,
-        bias: tf.Tensor | None,
-    ) -> list[tf.Tensor]:
+        projected: Tensor,
+        states: list[Tensor],
+        visible: Tensor,
+        kernel: Tensor,
+        bias: Tensor | None,
+    ) -> list[Tensor]:
         """Returns the next states, the output first.
 
         Args:
@@ -134,35 +136,35 @@ class BayesianRecurrent(BayesianLayer):
         """
         raise NotImplementedError
 
-    def _kept(self, rate: float, shape: list[Any]) -> tf.Tensor:
+    def _kept(self, rate: float, shape: list[Any]) -> Tensor:
         """Returns dropout's factors."""
-        uniform = tf.random.stateless_uniform(shape, self._next_seed(), alg="philox")
-        return tf.cast(uniform >= rate, self.compute_dtype) / (1 - rate)
+        uniform = random.uniform(shape, self._next_seed())
+        return ops.cast(uniform >= rate, self.compute_dtype) / (1 - rate)
 
     def _apply(
         self,
-        kernel: tf.Tensor,
-        bias: tf.Tensor | None,
-        inputs: tf.Tensor,
+        kernel: Tensor,
+        bias: Tensor | None,
+        inputs: Tensor,
         initial_state: Any = None,
-        mask: tf.Tensor | None = None,
+        mask: Tensor | None = None,
         training: bool | None = False,
     ) -> Any:
-        rows, width, kept = tf.shape(inputs)[0], kernel.shape[0] - self.units, None
+        rows, width, kept = ops.shape(inputs)[0], kernel.shape[0] - self.units, None
         if training and self.dropout:
             inputs = inputs * self._kept(self.dropout, [rows, 1, width])
         if training and self.recurrent_dropout:
             kept = self._kept(self.recurrent_dropout, [rows, self.units])
-        kernel = tf.cast(kernel, self.compute_dtype)
-        projected, recurrent = tf.matmul(inputs, kernel[:width]), kernel[width:]
+        kernel = ops.cast(kernel, self.compute_dtype)
+        projected, recurrent = inputs @ kernel[:width], kernel[width:]
         recurrent_bias = None
         if bias is not None:
-            bias = tf.cast(bias, self.compute_dtype)
+            bias = ops.cast(bias, self.compute_dtype)
             if len(bias.shape) == 2:
-                bias, recurrent_bias = tf.unstack(bias)
+                bias, recurrent_bias = ops.unstack(bias)
             projected += bias
 
-        def step(projected: tf.Tensor, states: list[tf.Tensor]) -> list[tf.Tensor]:
+        def step(projected: Tensor, states: list[Tensor]) -> list[Tensor]:
             visible = states[0] if kept is None else states[0] * kept
             return self._step(projected, states, visible, recurrent, recurrent_bias)
 
@@ -176,13 +178,13 @@ class BayesianRecurrent(BayesianLayer):
 
     def call(  # type: ignore[override]
         self,
-        sequences: tf.Tensor,
+        sequences: Tensor,
         initial_state: Any = None,
-        mask: tf.Tensor | None = None,
+        mask: Tensor | None = None,
         training: bool | None = False,
     ) -> Any:
         run = scope.planned(self) or self._draw_and_apply
-        sequences = tf.cast(sequences, self.compute_dtype)
+        sequences = ops.cast(sequences, self.compute_dtype)
         return run(sequences, initial_state=initial_state, mask=mask, training=training)
 
     def get_config(self) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._layers.recurrent.base import BayesianRecurrent
 from tfp_symbnn._serialization import register
@@ -77,22 +78,22 @@ class BayesianGRU(BayesianRecurrent):
 
     def _step(
         self,
-        projected: tf.Tensor,
-        states: list[tf.Tensor],
-        visible: tf.Tensor,
-        kernel: tf.Tensor,
-        bias: tf.Tensor | None,
-    ) -> list[tf.Tensor]:
+        projected: Tensor,
+        states: list[Tensor],
+        visible: Tensor,
+        kernel: Tensor,
+        bias: Tensor | None,
+    ) -> list[Tensor]:
         split = 2 * self.units
-        inner = tf.matmul(visible, kernel if self.reset_after else kernel[:, :split])
+        inner = visible @ (kernel if self.reset_after else kernel[:, :split])
         if bias is not None:
             inner += bias
-        gates = tf.split(projected[:, :split] + inner[:, :split], 2, axis=1)
+        gates = ops.split(projected[:, :split] + inner[:, :split], 2, axis=1)
         keep, reset = map(self.recurrent_activation, gates)
         if self.reset_after:
             recalled = reset * inner[:, split:]
         else:
-            recalled = tf.matmul(reset * visible, kernel[:, split:])
+            recalled = (reset * visible) @ kernel[:, split:]
         return [keep * states[0] + (1 - keep) * self.activation(projected[:, split:] + recalled)]
 
     def get_config(self) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._layers.recurrent.base import BayesianRecurrent
 from tfp_symbnn._serialization import register
@@ -79,21 +80,21 @@ class BayesianLSTM(BayesianRecurrent):
         )
         self.unit_forget_bias = checks.boolean("unit_forget_bias", unit_forget_bias)
 
-    def _initial_bias(self, shape: tuple[int, ...], dtype: str) -> tf.Tensor:
-        gates = tf.split(super()._initial_bias(shape, dtype), 4)
+    def _initial_bias(self, shape: tuple[int, ...], dtype: str) -> Tensor:
+        gates = ops.split(super()._initial_bias(shape, dtype), 4)
         if self.unit_forget_bias:
-            gates[1] = tf.ones_like(gates[1])
-        return tf.concat(gates, axis=0)
+            gates[1] = ops.ones_like(gates[1])
+        return ops.concatenate(gates, axis=0)
 
     def _step(
         self,
-        projected: tf.Tensor,
-        states: list[tf.Tensor],
-        visible: tf.Tensor,
-        kernel: tf.Tensor,
-        bias: tf.Tensor | None,
-    ) -> list[tf.Tensor]:
-        write, forget, candidate, read = tf.split(projected + tf.matmul(visible, kernel), 4, axis=1)
+        projected: Tensor,
+        states: list[Tensor],
+        visible: Tensor,
+        kernel: Tensor,
+        bias: Tensor | None,
+    ) -> list[Tensor]:
+        write, forget, candidate, read = ops.split(projected + visible @ kernel, 4, axis=1)
         gate = self.recurrent_activation
         memory = gate(forget) * states[1] + gate(write) * self.activation(candidate)
         return [gate(read) * self.activation(memory), memory]

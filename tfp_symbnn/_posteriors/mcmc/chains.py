@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor, gather
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._posteriors.interface import Posterior, Probe, in_rounds
@@ -45,7 +46,7 @@ class Chains(Wrapper, Posterior):
         held: list[dict[str, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
-        self._shape, self._samples_dtype = tf.TensorShape(shape), samples_dtype
+        self._shape, self._samples_dtype = np.array(shape), samples_dtype
         self._held_layout = held  # On loading, Keras builds a subclassed model only after this.
         super().__init__(model, **kwargs)
         self.loss = likelihood
@@ -58,7 +59,7 @@ class Chains(Wrapper, Posterior):
                 shape, "zeros", dtype, trainable=False, autocast=False, name=name
             )
 
-        chains, count, size = self._shape
+        chains, count, size = self._shape.tolist()
         self._samples = add((chains * count, size), self._samples_dtype, "samples")
         layout = self._held_layout or _layout_of(self._point_weights())
         self._held = [add(**own, name=f"held_{number}") for number, own in enumerate(layout)]
@@ -76,41 +77,39 @@ class Chains(Wrapper, Posterior):
 
     def weight_samples(self) -> list[tuple[np.ndarray, np.ndarray | None]]:
         """Returns each Bayesian layer's kernels and biases, of shape (chains, samples, ...)."""
-        weights = unflatten(bayesian_layers(self.model), tf.reshape(self._samples, self._shape))
+        weights = unflatten(bayesian_layers(self.model), ops.reshape(self._samples, [*self._shape]))
         return [
             (kernel.numpy(), None if bias is None else bias.numpy()) for kernel, bias in weights
         ]
 
-    def _call_sample(self, inputs: Any, index: tf.Tensor) -> Any:
+    def _call_sample(self, inputs: Any, index: Tensor) -> Any:
         layers = bayesian_layers(self.model)
-        plan = plan_for(layers, unflatten(layers, tf.gather(self._samples.value, index)))
+        plan = plan_for(layers, unflatten(layers, gather(self._samples.value, index)))
         held = list(zip(self._point_weights(), self._held, strict=True))
         with keras.StatelessScope(held), scope.following(plan):
             return self.model(inputs, training=False)
 
-    def _index(self, seed: tf.Tensor, number: int | tf.Tensor) -> tf.Tensor:
+    def _index(self, seed: Tensor, number: int | Tensor) -> Tensor:
         """Goes through all samples before any repeats, in strides that spread over the chains."""
         total = self._samples.shape[0]
         strides = itertools.count(round(_GOLDEN_SECTION * total))
         stride = next(stride for stride in strides if math.gcd(stride, total) == 1)
         first = random.folded(random.stream(seed, 0), 0)[0]
-        return (tf.cast(first, tf.int64) + stride * tf.cast(number, tf.int64)) % total
+        return (ops.cast(first, "int64") + stride * ops.cast(number, "int64")) % total
 
     def _probe(self, row: Any) -> Probe:
         with keras.StatelessScope():
             return MeanFieldPosterior(self.model)._probe(row)
 
-    def _draw_outputs(
-        self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
-    ) -> list[tf.Tensor]:
-        def one_round(number: int | tf.Tensor) -> list[tf.Tensor]:
+    def _draw_outputs(self, inputs: Any, probe: Probe, count: int, seed: Tensor) -> list[Tensor]:
+        def one_round(number: int | Tensor) -> list[Tensor]:
             outputs = self._call_sample(inputs, self._index(seed, number))
             return [output[None] for output in keras.tree.flatten(outputs)]
 
         dtypes = [output.dtype for output in keras.tree.flatten(probe.outputs)]
         return in_rounds(one_round, 1, count, seed, dtypes)
 
-    def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
+    def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
         return self._call_sample(inputs, self._index(seed, 0))
 
     def call(self, inputs: Any) -> Any:
@@ -121,7 +120,7 @@ class Chains(Wrapper, Posterior):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
-            "shape": self._shape.as_list(),
+            "shape": self._shape.tolist(),
             "samples_dtype": self._samples_dtype,
             "likelihood": keras.saving.serialize_keras_object(self.loss),
             "diagnostics": dataclasses.asdict(self.diagnostics),

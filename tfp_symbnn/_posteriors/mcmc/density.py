@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
+from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.convolution import BayesianConv
 from tfp_symbnn._layers.nesting import descendants
@@ -16,29 +18,29 @@ from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.likelihoods import shaped_like
 from tfp_symbnn._posteriors.mcmc.weights import FreeWeights, plan_for
 
-SummedLoss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+SummedLoss = Callable[[Tensor, Tensor], Tensor]
 """Takes targets and outputs to their whole negative log-likelihood."""
 
 
 @dataclasses.dataclass(frozen=True)
 class LogPosterior:
-    """(log prior + log-likelihood) / temperature, as a function of the free weights."""
+    """(log prior + log-likelihood) · power, as a function of the free weights."""
 
     model: keras.Layer
     free: FreeWeights
     losses: list[SummedLoss]
     rows: int
-    temperature: float
+    power: float
 
-    def __call__(self, position: tf.Tensor, data: Any) -> tf.Tensor:
+    def __call__(self, position: Tensor, data: Any) -> Tensor:
         """`data` holds the inputs and each output's targets. Fewer rows are scaled up to all."""
         (inputs, targets), weights = data, self.free.weights(position)
         with keras.StatelessScope(), scope.following(plan_for(self.free.layers, weights)):
             outputs = keras.tree.flatten(self.model(inputs, training=False))
         terms = zip(self.losses, targets, outputs, strict=True)
-        nll = tf.add_n([tf.cast(loss(y, output), position.dtype) for loss, y, output in terms])
+        nll = sum(ops.cast(loss(y, output), position.dtype) for loss, y, output in terms)
         scale = self.rows / targets[0].shape[0]
-        return (self.free.log_prior(weights) - scale * nll) / self.temperature
+        return (self.free.log_prior(weights) - scale * nll) * self.power
 
 
 class _FunctionLoss(keras.Loss):
@@ -46,7 +48,7 @@ class _FunctionLoss(keras.Loss):
         super().__init__(name="likelihood")
         self._function = function
 
-    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return self._function(y_true, y_pred)
 
 
@@ -64,7 +66,7 @@ def summed_loss(likelihood: Any) -> SummedLoss:
     summed.reduction = "sum"
     is_averaged = name in stock_losses._AVERAGED
 
-    def total(y: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+    def total(y: Tensor, outputs: Tensor) -> Tensor:
         if outputs.shape.rank == 1:  # Else the rows would pass for labels.
             outputs = outputs[:, None]
         if is_averaged or outputs.shape[-1] == 1:
@@ -78,4 +80,4 @@ def suits_xla(model: keras.Layer) -> bool:
     """On a CPU, XLA makes a loop over a convolution's gradients several times slower."""
     kinds = (BayesianConv, keras.layers.Conv1D, keras.layers.Conv2D, keras.layers.Conv3D)
     has_convolution = any(isinstance(layer, kinds) for layer in descendants(model))
-    return not has_convolution or bool(tf.config.get_visible_devices("GPU"))
+    return not has_convolution or compiling.has_gpu()

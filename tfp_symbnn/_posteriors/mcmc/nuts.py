@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 import tensorflow_probability as tfp
+from keras import ops
 
 from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._data import take_rows
 from tfp_symbnn._posteriors.mcmc.density import LogPosterior
 from tfp_symbnn._posteriors.mcmc.diagnostics import Transition
@@ -44,11 +45,11 @@ class Nuts:
     ) -> None:
         self._data, self._target = take_rows(data, 0, density.rows), target_acceptance
 
-        def transition(position: tf.Tensor, steps: tf.Tensor, seed: tf.Tensor, data: Any) -> Any:
+        def transition(position: Tensor, steps: Tensor, seed: Tensor, data: Any) -> Any:
             # A step size for each weight is the same as a diagonal mass.
             kernel = tfp.mcmc.NoUTurnSampler(lambda at: density(at, data), steps, max_tree_depth)
             position, found = kernel.one_step(position, kernel.bootstrap_results(position), seed)
-            acceptance = tf.exp(found.log_accept_ratio)
+            acceptance = ops.exp(found.log_accept_ratio)
             return position, acceptance, found.has_divergence, found.reach_max_depth
 
         self._transition = compiling.xla_or_graph(transition)

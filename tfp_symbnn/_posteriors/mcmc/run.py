@@ -7,11 +7,12 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 from tqdm.auto import tqdm
 
 from symbnn_core import checks
 from tfp_symbnn._backend import compiling, random
+from tfp_symbnn._backend.tensors import Dataset, Tensor, gather
 from tfp_symbnn._data import as_arrays, count_rows, for_each_output, take_rows, targets_for
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.learned_noise import LearnedNoise
@@ -96,14 +97,14 @@ def mcmc(
     warmup = checks.positive_int("warmup", warmup)
     if checks.positive_int("num_samples", num_samples) < _FEWEST_SAMPLES:
         checks.refuse("num_samples", f"at least {_FEWEST_SAMPLES}, for R̂", num_samples)
-    temperature = checks.positive("temperature", temperature)
+    power = 1 / checks.positive("temperature", temperature)
     target_acceptance = checks.fraction("target_acceptance", target_acceptance)
     checks.between("max_tree_depth", max_tree_depth, 1, _DEEPEST_TREE)
     batch_size = checks.positive_int("batch_size", batch_size)
     checks.boolean("verbose", verbose)
     rngs = map(np.random.default_rng, random.spawn_seeds(checks.optional_seed(seed), chains))
 
-    density, data, row_bytes = _prepare(model, x, y, likelihood, temperature)
+    density, data, row_bytes = _prepare(model, x, y, likelihood, power)
     free, rows = density.free, density.rows
     if method == "sghmc":
         rows = min(rows, BATCHES_AT_ONCE * batch_size)
@@ -111,7 +112,9 @@ def mcmc(
     _check_memory(shape, free.dtype.itemsize, rows * row_bytes, method)
     starts = [(free.start(start, rng), rng) for rng in rngs]
     for first in range(0, density.rows, rows):  # Eagerly, as XLA drops a likelihood's own checks.
-        _check_finite(density(tf.constant(starts[0][0]), take_rows(data, first, first + rows)))
+        _check_finite(
+            density(ops.convert_to_tensor(starts[0][0]), take_rows(data, first, first + rows))
+        )
     _warn_of_untrained_noise(model)
 
     sampler = (
@@ -142,10 +145,10 @@ def mcmc(
 
 
 def _prepare(
-    model: keras.Layer, x: Any, y: Any, likelihood: Any, temperature: float
+    model: keras.Layer, x: Any, y: Any, likelihood: Any, power: float
 ) -> tuple[LogPosterior, Any, int]:
     """Returns the density, the data as arrays, and about how many bytes a row's gradient takes."""
-    if isinstance(x, tf.data.Dataset):
+    if isinstance(x, Dataset):
         checks.refuse("x", "arrays, as the chains read them many times", x)
     inputs = as_arrays(x)
     if not (rows := count_rows(inputs)):
@@ -173,7 +176,7 @@ def _prepare(
             and (abs(target - 0.5) > 0.5).any()
         ):
             checks.refuse("y", "labels from 0 to 1 for binary cross-entropy", np.unique(target))
-    density = LogPosterior(model, free, [summed_loss(loss) for loss in losses], rows, temperature)
+    density = LogPosterior(model, free, [summed_loss(loss) for loss in losses], rows, power)
     kernels = sum(len(weight.shape) > 1 for weight in model.weights)
     return density, (inputs, targets), 2 * kernels * probe.widest * 4
 
@@ -195,7 +198,7 @@ def _check_memory(
         )
 
 
-def _check_finite(log_density: tf.Tensor) -> None:
+def _check_finite(log_density: Tensor) -> None:
     if not np.isfinite(log_density):
         raise ValueError(
             "The log posterior is not finite where a chain starts. Check that `likelihood` can "
@@ -207,7 +210,7 @@ def _check_finite(log_density: tf.Tensor) -> None:
 def _warn_of_untrained_noise(model: keras.Layer) -> None:
     for layer in descendants(model):
         if isinstance(layer, LearnedNoise) and np.allclose(
-            tf.nn.softplus(layer._raw_stddev), layer._initial_stddev
+            ops.softplus(layer._raw_stddev), layer._initial_stddev
         ):
             warnings.warn(
                 f"`mcmc` does not sample the noise level, and that of '{layer.name}' is still at "
@@ -222,13 +225,13 @@ def _watch(result: Chains, inputs: Any, most_rows: int) -> np.ndarray:
     def spaced(count: int, most: int) -> np.ndarray:
         return np.linspace(0, count - 1, min(count, most)).astype(np.int32)
 
-    def outputs(index: tf.Tensor, rows: Any) -> tf.Tensor:
+    def outputs(index: Tensor, rows: Any) -> Tensor:
         parts = keras.tree.flatten(result._call_sample(rows, index))
-        flat = tf.concat([tf.reshape(tf.cast(part, "float64"), [-1]) for part in parts], 0)
-        return tf.gather(flat, spaced(flat.shape[0], _WATCHED_OUTPUTS))
+        flat = ops.concatenate([ops.reshape(ops.cast(part, "float64"), [-1]) for part in parts], 0)
+        return gather(flat, spaced(flat.shape[0], _WATCHED_OUTPUTS))
 
     chosen = spaced(count_rows(inputs), min(most_rows, _WATCHED_ROWS))
-    rows = keras.tree.map_structure(lambda array: tf.constant(array[chosen]), inputs)
+    rows = keras.tree.map_structure(lambda array: ops.convert_to_tensor(array[chosen]), inputs)
     run = compiling.xla_or_graph(outputs)
     found = [run(np.array(index), rows) for index in range(result._samples.shape[0])]
     return np.reshape(found, (*result._shape[:2], -1))

@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from tfp_symbnn._backend import compiling
+from tfp_symbnn._backend import compiling, gradients
+from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._posteriors.mcmc.density import LogPosterior, suits_xla
 from tfp_symbnn._posteriors.mcmc.diagnostics import Transition
 
@@ -32,15 +33,15 @@ _AVERAGING_RATE = 0.002
 
 
 class _State(NamedTuple):
-    position: tf.Tensor
-    momentum: tf.Tensor
-    squares: tf.Tensor  # v
-    noisiest: tf.Tensor  # The direction in which the kicks vary most, by power iteration.
+    position: Tensor
+    momentum: Tensor
+    squares: Tensor  # v
+    noisiest: Tensor  # The direction in which the kicks vary most, by power iteration.
 
 
 class _Anchor(NamedTuple):
-    position: tf.Tensor
-    gradient: tf.Tensor
+    position: Tensor
+    gradient: Tensor
 
 
 class Sghmc:
@@ -57,28 +58,25 @@ class Sghmc:
     def _take(self, rows: np.ndarray) -> Any:
         return keras.tree.map_structure(lambda array: array[rows], self._data)
 
-    def _gradient(self, position: tf.Tensor, batch: Any) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            tape.watch(position)
-            log_density = self._density(position, batch)
-        return tape.gradient(log_density, position)
+    def _gradient(self, position: Tensor, batch: Any) -> Tensor:
+        return gradients.gradient(lambda at: self._density(at, batch), position)
 
-    def _anchor_at(self, position: tf.Tensor) -> _Anchor:
+    def _anchor_at(self, position: Tensor) -> _Anchor:
         rows, size = self._density.rows, BATCHES_AT_ONCE * self._batch_size
         blocks = np.split(np.arange(rows), range(size, rows, size))
         parts = (self._gradient_on(position, self._take(b)).numpy() * len(b) for b in blocks)
-        return _Anchor(position, tf.constant(sum(parts) / rows))
+        return _Anchor(position, ops.convert_to_tensor(sum(parts) / rows))
 
     def _steps(
         self,
         state: _State,
         anchor: _Anchor | None,
-        settings: tf.Tensor,
+        settings: Tensor,
         batches: Any,
-        noise: tf.Tensor,
-    ) -> tuple[_State, tf.Tensor]:
+        noise: Tensor,
+    ) -> tuple[_State, Tensor]:
         """Returns the new state, and the heat in the worst direction."""
-        step_size, is_descent, rate = tf.unstack(settings)
+        step_size, is_descent, rate = ops.unstack(settings)
 
         def step(
             number: Any, position: Any, momentum: Any, squares: Any, last: Any, pull: Any
@@ -87,22 +85,22 @@ class Sghmc:
             gradient = self._gradient(position, batch)
             if anchor is not None:
                 gradient += anchor.gradient - self._gradient(anchor.position, batch)
-            squares += rate * (tf.square(gradient) - squares)
-            scales = tf.math.rsqrt(squares)
-            steps = step_size * tf.where(is_descent > 0, tf.sqrt(scales), scales)
+            squares += rate * (ops.square(gradient) - squares)
+            scales = ops.rsqrt(squares)
+            steps = step_size * ops.where(is_descent > 0, ops.sqrt(scales), scales)
             kick = steps * gradient
-            change = tf.where(number > 0, kick - last, 0)
-            pull += change * tf.reduce_sum(change * state.noisiest)
+            change = ops.where(number > 0, kick - last, 0)
+            pull += change * ops.sum(change * state.noisiest)
             damped = _KEPT * (momentum + kick) + _INJECTED**0.5 * noise[number]
             position += steps * (momentum + kick + damped) / 2
             return number + 1, position, damped, squares, kick, pull
 
-        zeros = tf.zeros_like(state.position)
+        zeros = ops.zeros_like(state.position)
         start = (0, state.position, state.momentum, state.squares, zeros, zeros)
-        _, position, momentum, squares, _, pull = tf.while_loop(
+        _, position, momentum, squares, _, pull = ops.while_loop(
             lambda number, *_: number < _STEPS, step, start
         )
-        norm = tf.norm(pull)
+        norm = ops.sqrt(ops.sum(ops.square(pull)))
         return _State(position, momentum, squares, pull / norm), norm / (2 * _STEPS * _INJECTED)
 
     def _batches(self, rng: np.random.Generator) -> Iterator[Any]:
@@ -120,7 +118,9 @@ class Sghmc:
     ) -> Iterator[Transition]:
         """Yields transitions for ever. The first `warmup` descend as Adam would, and then adapt."""
         ones, rows = np.ones_like(position), self._density.rows
-        state = _State(*map(tf.constant, (position, 0 * ones, ones, ones / len(ones) ** 0.5)))
+        state = _State(
+            *map(ops.convert_to_tensor, (position, 0 * ones, ones, ones / len(ones) ** 0.5))
+        )
         descent, epoch = round(_DESCENT_SHARE * warmup), math.ceil(rows / _STEPS / self._batch_size)
         step_size, anchor = _DESCENT_STEP_SIZE, None
         for number, batches in enumerate(self._batches(rng)):
@@ -130,7 +130,7 @@ class Sghmc:
             noise = rng.standard_normal((_STEPS, len(position)), position.dtype)
             moved, heat = self._run(state, anchor, np.array(settings, ones.dtype), batches, noise)
             diverged = not all(np.isfinite(part.numpy()).all() for part in moved)
-            state = state._replace(momentum=tf.constant(0 * ones)) if diverged else moved
+            state = state._replace(momentum=ops.convert_to_tensor(0 * ones)) if diverged else moved
             if diverged and number < warmup:
                 step_size /= 2
             elif descent <= number < warmup:

@@ -2,26 +2,28 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
+from tfp_symbnn._backend.tensors import Tensor, filled_in
 from tfp_symbnn._layers.base import BayesianLayer
 from tfp_symbnn._layers.scope import Plan
 
-Weights = list[tuple[tf.Tensor, tf.Tensor | None]]
+Weights = list[tuple[Tensor, Tensor | None]]
 """Each layer's kernel and bias."""
 
 
-def unflatten(layers: Sequence[BayesianLayer], vector: tf.Tensor) -> Weights:
+def unflatten(layers: Sequence[BayesianLayer], vector: Tensor) -> Weights:
     """Splits the last axis of `vector`, which holds every kernel and bias, fixed entries too."""
     shapes = [[q.mean.shape for q in layer._mean_fields()] for layer in layers]
-    parts = iter(tf.split(vector, [math.prod(s) for own in shapes for s in own], axis=-1))
+    ends = np.cumsum([math.prod(shape) for own in shapes for shape in own], dtype=np.int32)
+    parts = iter(ops.split(vector, ends[:-1] if len(ends) > 1 else 1, axis=-1))
     weights = []
     for layer, own in zip(layers, shapes, strict=True):
-        arrays = [tf.reshape(next(parts), [*vector.shape[:-1], *shape]) for shape in own]
-        kernel, *bias = (tf.cast(array, layer.variable_dtype) for array in arrays)
+        arrays = [ops.reshape(next(parts), [*vector.shape[:-1], *shape]) for shape in own]
+        kernel, *bias = (ops.cast(array, layer.variable_dtype) for array in arrays)
         weights.append((kernel, bias[0] if bias else None))
     return weights
 
@@ -65,23 +67,16 @@ class FreeWeights:
         vector[self.is_free] = free
         return vector
 
-    def weights(self, free: tf.Tensor) -> Weights:
+    def weights(self, free: Tensor) -> Weights:
         """Returns each layer's kernel and bias."""
+        whole = free if self.is_free.all() else filled_in(free, self.is_free, self._means)
+        return unflatten(self.layers, whole)
 
-        # The usual gradient of a gather is a scatter, which is many times slower.
-        @tf.custom_gradient
-        def fill(free: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-            spread = tf.gather(free, np.maximum(np.cumsum(self.is_free, dtype=np.int32) - 1, 0))
-            places = np.flatnonzero(self.is_free).astype(np.int32)
-            return tf.where(self.is_free, spread, self._means), lambda g: tf.gather(g, places)
-
-        return unflatten(self.layers, free if self.is_free.all() else fill(free))
-
-    def log_prior(self, weights: Weights) -> tf.Tensor:
+    def log_prior(self, weights: Weights) -> Tensor:
         """Returns the log prior density of the free entries, less a constant."""
         terms = []
         for layer, fields, (kernel, bias) in zip(self.layers, self._fields, weights, strict=True):
             terms.append(layer._prior._log_density(kernel, fields[0].free))
             if bias is not None:  # One group, whatever its shape.
-                terms.append(layer._prior._log_density(tf.reshape(bias, [-1]), None))
-        return tf.add_n([tf.cast(term, self.dtype) for term in terms])
+                terms.append(layer._prior._log_density(ops.reshape(bias, [-1]), None))
+        return sum(ops.cast(term, self.dtype.name) for term in terms)
