@@ -24,6 +24,11 @@ def is_tracing() -> bool:
     return not tf.executing_eagerly()
 
 
+def is_in_xla() -> bool:
+    """Tells whether the graph that is being traced will be compiled by XLA."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
 def own_graph(function: Callable[..., Any], signature: Any = None) -> Callable[..., Any]:
     """Traces a closure that is made anew for each model.
 

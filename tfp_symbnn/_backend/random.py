@@ -62,7 +62,7 @@ def halves(seed: tf.Tensor) -> Any:
 
 def _philox() -> str:
     """Outside XLA the default is Philox too, and takes one operation where naming it takes 17."""
-    return "philox" if tf.__internal__.get_enclosing_xla_context() else "auto_select"
+    return "philox" if compiling.is_in_xla() else "auto_select"
 
 
 def uniform(shape: Sequence[int], seed: tf.Tensor, dtype: Any = "float32") -> tf.Tensor:

@@ -30,8 +30,7 @@ class Gaussians(NamedTuple):
 
 def masked(q: MeanField, values: Tensor | None) -> tuple[Tensor, Tensor]:
     """Returns a kernel's means and σ, with `values` and 0 at its fixed entries."""
-    stddev = ops.exp(q.log_stddev)
-    return (q.mean, stddev) if q.free is None else (q.mean * q.free + values, stddev * q.free)
+    return (q.mean, q.stddev) if q.free is None else (q.mean * q.free + values, q.stddev * q.free)
 
 
 class KLPenalty(keras.regularizers.Regularizer):
@@ -55,7 +54,7 @@ class KLPenalty(keras.regularizers.Regularizer):
         self.shares.assign(self._shares())
 
     def __call__(self, _: Tensor) -> Tensor:
-        if scope.kl_is_counted():
+        if scope.kl_is_counted.get():
             return ops.zeros((), keras.config.floatx())
         return self.layer._kl() * self.shares[0]
 
@@ -188,19 +187,17 @@ class BayesianLayer(keras.Layer):
         """
         if not self.built:
             raise ValueError(f"Layer '{self.name}' has no weights yet: build or call it first.")
-        kernel, *bias = self._mean_fields()
+        return self._gaussians(*self._mean_fields())
+
+    def _gaussians(self, kernel: MeanField, bias: MeanField | None = None) -> Gaussians:
         mean, stddev = masked(kernel, None if kernel.free is None else self._scaled_values())
-        if not bias:
-            return Gaussians(mean, stddev, None, None)
-        return Gaussians(mean, stddev, bias[0].mean, ops.exp(bias[0].log_stddev))
+        return Gaussians(mean, stddev, bias and bias.mean, bias and bias.stddev)
 
     def _mean_fields(self) -> list[MeanField]:
         """Returns the kernel's variables, then the bias's if there is one."""
-        read = ops.convert_to_tensor
-        free = None if self._free is None else read(self._free)
-        fields = [MeanField(read(self._kernel_mean), read(self._kernel_log_stddev), free)]
+        fields = [MeanField.of(self._kernel_mean, self._kernel_log_stddev, self._free)]
         if self.use_bias:
-            fields.append(MeanField(read(self._bias_mean), read(self._bias_log_stddev), None))
+            fields.append(MeanField.of(self._bias_mean, self._bias_log_stddev, None))
         return fields
 
     def _scaled_values(self) -> Tensor:
@@ -219,10 +216,9 @@ class BayesianLayer(keras.Layer):
         def noise(q: MeanField) -> Tensor:
             return random.normal([draws, *q.mean.shape], self._next_seed(), q.mean.dtype)
 
-        fields = self._mean_fields()
-        fields[0] = fields[0]._replace(unit_sums=(scope.step_sums() or {}).get(id(self)))
+        fields = [*(scope.step_fields.get() or {}).get(id(self), ())] or self._mean_fields()
         # The biases are one group for the prior, whatever their shape.
-        fields[1:] = [MeanField(_flat(q.mean), _flat(q.log_stddev), None) for q in fields[1:]]
+        fields[1:] = [MeanField(*map(_flat, q[:3]), None) for q in fields[1:]]
         parts = [self._prior._kl(q, functools.partial(noise, q)) for q in fields]
         return ops.cast(sum(parts[1:], parts[0]), keras.config.floatx())
 
@@ -319,7 +315,7 @@ def look_up(get: Callable[[Any], Any], name: str, value: Any) -> Any:
 
 
 def _flat(tensor: Tensor) -> Tensor:
-    return ops.reshape(tensor, [-1])
+    return tensor if len(tensor.shape) == 1 else ops.reshape(tensor, [-1])
 
 
 def _filled(array: np.ndarray) -> Callable[..., Tensor]:

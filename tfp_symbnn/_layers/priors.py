@@ -30,14 +30,22 @@ class MeanField(NamedTuple):
     """Independent Gaussians over a kernel or a bias.
 
     `free` is 1 where an entry is random and 0 where it is fixed, or None if none is fixed. The
-    first two are not masked: a KL at σ = 0 would have NaN gradients. `unit_sums` are each output
+    first three are not masked: a KL at σ = 0 would have NaN gradients. `unit_sums` are each output
     unit's `sums`, where they are known already.
     """
 
     mean: Tensor
     log_stddev: Tensor
+    stddev: Tensor
     free: Tensor | None
     unit_sums: Sums | None = None
+
+    @classmethod
+    def of(cls, mean: Any, log_stddev: Any, free: Any) -> "MeanField":
+        """Reads each variable once."""
+        mean, log_stddev = ops.convert_to_tensor(mean), ops.convert_to_tensor(log_stddev)
+        free = None if free is None else ops.convert_to_tensor(free)
+        return cls(mean, log_stddev, ops.exp(log_stddev), free)
 
     def total(self, values: Tensor, axis: list[int] | None = None) -> Tensor:
         """Sums `values` over the free entries."""
@@ -48,7 +56,7 @@ class MeanField(NamedTuple):
         if self.unit_sums is not None:
             return self.unit_sums if axis else Sums(*map(ops.sum, self.unit_sums))
         size = ops.sum(ops.ones_like(self.mean) if self.free is None else self.free, axis)
-        moment = self.total(ops.square(ops.exp(self.log_stddev)) + ops.square(self.mean), axis)
+        moment = self.total(ops.square(self.stddev) + ops.square(self.mean), axis)
         return Sums(size, moment, self.total(self.log_stddev, axis))
 
 
@@ -90,7 +98,7 @@ class Prior(abc.ABC):
         """Returns KL(q ‖ prior). `noise()` gives standard normals of shape (draws, *q's shape)."""
         epsilon = noise()
         log_q = -q.log_stddev - (ops.square(epsilon) + math.log(2 * math.pi)) / 2
-        log_p = self._checked_log_prob(q.mean + ops.exp(q.log_stddev) * epsilon)
+        log_p = self._checked_log_prob(q.mean + q.stddev * epsilon)
         return q.total(ops.mean(log_q - log_p, axis=0))
 
     def _variance(self, q: MeanField) -> Tensor:
@@ -115,7 +123,11 @@ class FixedGaussian(Prior):
         return _normal_log_prob(weights, self.stddev)
 
     def _kl(self, q: MeanField, noise: Callable[[], Tensor]) -> Tensor:
-        return q.sums().gaussian_kl(self._variance(q))
+        if q.unit_sums is not None:
+            return q.sums().gaussian_kl(self._variance(q))
+        # One sum, where `Sums` has three, takes a twentieth off a small step.
+        moments = (ops.square(q.stddev) + ops.square(q.mean)) * (0.5 / self.stddev**2)
+        return q.total(moments - q.log_stddev + (math.log(self.stddev) - 0.5))
 
     def _variance(self, q: MeanField) -> Tensor:
         return ops.convert_to_tensor(self.stddev**2, q.mean.dtype)

@@ -20,50 +20,32 @@ Plan = Mapping[int, Affine]
 """One pass through a model: the affine map of each layer, by the layer's `id`."""
 
 _plan: ContextVar[Plan] = ContextVar("plan", default=MappingProxyType({}))
-_kl_is_counted: ContextVar[bool] = ContextVar("kl_is_counted", default=False)
-_step: ContextVar[dict[int, Any] | None] = ContextVar("step", default=None)
+
+kl_is_counted: ContextVar[bool] = ContextVar("kl_is_counted", default=False)
+"""Silences the layers' KL regularisers, for a caller that computes the KL itself."""
+
+may_use_xla: ContextVar[bool] = ContextVar("may_use_xla", default=False)
+"""Whether XLA may draw large kernels, and sum them for the KL."""
+
+step_fields: ContextVar[dict[int, Any] | None] = ContextVar("step_fields", default=None)
+"""In a training step, what the draws have read of each layer, by its `id`, for the KL to reuse."""
 
 
 @contextlib.contextmanager
-def following(plan: Plan) -> Iterator[None]:
-    """Makes the layers in `plan` follow it, in place of drawing weights of their own."""
-    token = _plan.set({**_plan.get(), **plan})
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """Gives one of these variables a value for a while."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _plan.reset(token)
+        variable.reset(token)
+
+
+def following(plan: Plan) -> contextlib.AbstractContextManager[None]:
+    """Makes the layers in `plan` follow it, in place of drawing weights of their own."""
+    return holding(_plan, {**_plan.get(), **plan})
 
 
 def planned(layer: object) -> Affine | None:
     """Returns the affine map that `layer` has been told to use, if any."""
     return _plan.get().get(id(layer))
-
-
-@contextlib.contextmanager
-def kl_counted_by_caller() -> Iterator[None]:
-    """Silences the layers' KL regularisers, for a caller that computes the KL itself."""
-    token = _kl_is_counted.set(True)
-    try:
-        yield
-    finally:
-        _kl_is_counted.reset(token)
-
-
-def kl_is_counted() -> bool:
-    """Tells whether the code runs inside `kl_counted_by_caller`."""
-    return _kl_is_counted.get()
-
-
-@contextlib.contextmanager
-def fused_step() -> Iterator[None]:
-    """Marks a training step in which XLA may draw large kernels, and sum them for the KL."""
-    token = _step.set({})
-    try:
-        yield
-    finally:
-        _step.reset(token)
-
-
-def step_sums() -> dict[int, Any] | None:
-    """Returns the sums that draws have left, by the layer's `id`, or None outside `fused_step`."""
-    return _step.get()

@@ -23,12 +23,15 @@ _FEWEST_INPUTS_TO_SHARE = 128
 
 def paired_draws(layer: BayesianLayer, count: int, seed: Tensor, batch: Any) -> list[scope.Affine]:
     """Returns a layer's affine map under `count` draws. `batch` is what it may get in them all."""
-    q, shares = layer.posterior(), count > 3 and _takes_wide_batch(layer, batch)
+    fields = layer._mean_fields()
+    q, shares = layer._gaussians(*fields), count > 3 and _takes_wide_batch(layer, batch)
     wanted, pairs = None if shares else count, math.ceil(count / 2)
-    if (sums := scope.step_sums()) is not None and _is_large(layer):
-        kernels, sums[id(layer)] = _fused_kernels(layer, pairs, wanted, seed)
+    if scope.may_use_xla.get() and _is_large(layer):
+        kernels, fields[0] = _fused_kernels(layer, fields[0], pairs, wanted, seed)
     else:
         kernels = _arrays(q.kernel_mean, q.kernel_stddev, pairs, wanted, seed)
+    if (kept := scope.step_fields.get()) is not None:
+        kept[id(layer)] = fields
     biases = [None] * len(kernels)
     if layer.use_bias:
         biases = _arrays(q.bias_mean, q.bias_stddev, pairs, wanted, random.salted(seed, 1))
@@ -71,6 +74,8 @@ def _arrays(
     mean: Tensor, stddev: Tensor, pairs: int, count: int | None, seed: Tensor
 ) -> list[Tensor]:
     """Returns `count` draws, or without a count, μ and each pair's σε."""
+    if count == 1:
+        return [mean + stddev * random.many_normal(mean.shape, seed, mean.dtype)]
     offsets = stddev * random.many_normal([pairs, *mean.shape], seed, mean.dtype)
     if count is None:
         return [mean, *ops.unstack(offsets)]
@@ -78,10 +83,9 @@ def _arrays(
 
 
 def _fused_kernels(
-    layer: BayesianLayer, pairs: int, count: int | None, seed: Tensor
-) -> tuple[list[Tensor], Sums]:
+    layer: BayesianLayer, q: MeanField, pairs: int, count: int | None, seed: Tensor
+) -> tuple[list[Tensor], MeanField]:
     """`_arrays` for a large kernel, and from the same pass over it, the sums for its KL."""
-    q = layer._mean_fields()[0]
     trained, values = [q.mean, q.log_stddev], None
     if q.free is not None:
         values = ops.convert_to_tensor(layer._fixed_values)
@@ -91,7 +95,7 @@ def _fused_kernels(
         for pair in range(pairs)
     ]
     *kernels, size, moment, log_stddev = _arrays_and_sums(trained, q.free, values, noise, count)
-    return kernels, Sums(size, moment, log_stddev)
+    return kernels, q._replace(unit_sums=Sums(size, moment, log_stddev))
 
 
 @compiling.fused
@@ -102,7 +106,7 @@ def _arrays_and_sums(
     noise: list[Tensor],
     count: int | None,
 ) -> list[Tensor]:
-    q, scale = MeanField(trained[0], trained[1], free), trained[2:]
+    q, scale = MeanField.of(trained[0], trained[1], free), trained[2:]
     mean, stddev = masked(q, values * scale[0] if scale else values)
     parts = [mean, *(stddev * epsilon for epsilon in noise)]
     sums = q.sums([*range(len(mean.shape) - 1)])

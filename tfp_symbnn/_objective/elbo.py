@@ -9,7 +9,7 @@ import keras
 from keras import ops
 
 from symbnn_core import checks
-from tfp_symbnn._backend import compiling, replicas
+from tfp_symbnn._backend import adam, compiling, replicas
 from tfp_symbnn._backend.keras_internals import (
     padding_mask,
     rearranged,
@@ -92,9 +92,12 @@ class ElboModel(Wrapper, replicas.DistributedModel):
     def train_step(self, data: Any) -> dict[str, Tensor]:
         # On a CPU, "auto" means only that Keras finds XLA too slow for the whole step.
         may_compile = self._asked_jit == "auto" or self.jit_compile
-        if not may_compile or not compiling.is_tracing() or compiling.has_gpu():
-            return super().train_step(data)
-        with scope.fused_step():
+        may_compile = may_compile and compiling.is_tracing() and not compiling.has_gpu()
+        with (
+            scope.holding(scope.may_use_xla, may_compile),
+            scope.holding(scope.step_fields, {}),
+            adam.fused_updates(self.optimizer),
+        ):
             return super().train_step(data)
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
@@ -124,7 +127,7 @@ class ElboModel(Wrapper, replicas.DistributedModel):
         copies = self.distribute_strategy.num_replicas_in_sync
         self._check_num_data()
         layers = bayesian_layers(self)
-        with scope.kl_counted_by_caller():
+        with scope.holding(scope.kl_is_counted, True):
             y = keras.tree.map_structure(self._repeat, y)
             sample_weight = self._map_weights(sample_weight, y_pred, self._repeat, self._for_passes)
             y_pred = keras.tree.map_structure(functools.partial(rearranged, folded), y_pred)

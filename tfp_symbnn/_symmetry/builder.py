@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from symbnn_core import checks
-from tfp_symbnn._backend import random
+from tfp_symbnn._backend import adam, random
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.priors import Prior
@@ -55,6 +55,10 @@ class MLP(keras.Model):
         for layer in self._stack:
             inputs = layer(inputs, training=training)
         return inputs
+
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        with adam.fused_updates(self.optimizer):
+            return super().train_step(data)
 
     def get_config(self) -> dict[str, Any]:
         layers = [keras.saving.serialize_keras_object(layer) for layer in self._stack]

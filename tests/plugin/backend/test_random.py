@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 from scipy import stats
 
-from tfp_symbnn._backend.random import compiled_normal, many_normal
+from tfp_symbnn._backend.random import compiled_normal, many_normal, normal
 
 SEED = tf.constant([1, 2])
 
@@ -23,6 +23,13 @@ def test_the_array_samplers_give_independent_standard_normals(sample):
     assert stats.normaltest(noise.ravel()).pvalue > 0.01
     for values in (noise, noise**2):
         np.testing.assert_allclose(np.corrcoef(values), np.eye(4), atol=0.025)
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_noise_is_philox_with_and_without_xla(jit_compile):
+    draw = tf.function(lambda seed: normal([6], seed, tf.float32), jit_compile=jit_compile)
+    expected = tf.random.stateless_normal([6], SEED, alg="philox")
+    np.testing.assert_allclose(draw(SEED), expected, atol=1e-5)
 
 
 def test_the_compiled_sampler_is_box_muller_to_rounding():

@@ -37,6 +37,8 @@ def noise_of(shape, pair):
 @pytest.fixture
 def known_noise(monkeypatch):
     def stacked(shape, *_):
+        if not isinstance(shape, list):  # A lone draw has no axis of pairs.
+            return tf.constant(noise_of(shape, 0))
         return tf.stack([noise_of(shape[1:], pair) for pair in range(shape[0])])
 
     def single(shape, _, pair):

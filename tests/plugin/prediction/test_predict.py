@@ -184,7 +184,7 @@ def test_posterior_mean_mode_has_no_epistemic_part(network, normal):
 
 
 def test_batches_shrink_as_draws_grow(normal, monkeypatch):
-    sizes, convert = [], tf.convert_to_tensor
+    sizes, convert = [], keras.ops.convert_to_tensor
     x = normal(3000, 3)
 
     def spy(value, *args, **kwargs):
@@ -192,7 +192,7 @@ def test_batches_shrink_as_draws_grow(normal, monkeypatch):
             sizes.append(len(value))
         return convert(value, *args, **kwargs)
 
-    monkeypatch.setattr(tf, "convert_to_tensor", spy)
+    monkeypatch.setattr(keras.ops, "convert_to_tensor", spy)
     layer = BayesianDense(10, "softmax", num_data=1)
     p = predict(layer, x, likelihood="categorical_crossentropy", num_samples=1000)
     assert p.mean.shape == (3000, 10)
