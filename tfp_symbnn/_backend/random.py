@@ -1,4 +1,4 @@
-"""Seeds and noise. All sampling is stateless, so that it repeats in eager, graph and XLA mode."""
+"""Seeds and noise. All sampling is stateless, so that a seed repeats its draws."""
 
 import functools
 import math

@@ -17,6 +17,10 @@ gather = tf.gather
 """Takes rows. Unlike `keras.ops.take`, it spends nothing on negative indices and refuses them."""
 
 
+read = tf.convert_to_tensor
+"""Returns a variable's present value. `keras.ops.convert_to_tensor` returns the variable itself."""
+
+
 def is_endless(dataset: Dataset) -> bool:
     """Tells whether a dataset repeats for ever."""
     return bool(dataset.cardinality() == tf.data.INFINITE_CARDINALITY)

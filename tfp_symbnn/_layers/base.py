@@ -11,7 +11,7 @@ from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import compiling, random, replicas
-from tfp_symbnn._backend.tensors import Tensor, unsaved_variable
+from tfp_symbnn._backend.tensors import Tensor, read, unsaved_variable
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.priors import FixedGaussian, MeanField, Prior, as_prior
 from tfp_symbnn._serialization import decode_array, encode_array, unversioned, versioned
@@ -197,11 +197,11 @@ class BayesianLayer(keras.Layer):
         """Returns the kernel's variables, then the bias's if there is one."""
         fields = [MeanField.of(self._kernel_mean, self._kernel_log_stddev, self._free)]
         if self.use_bias:
-            fields.append(MeanField.of(self._bias_mean, self._bias_log_stddev, None))
+            fields.append(MeanField.of(self._bias_mean, self._bias_log_stddev))
         return fields
 
     def _scaled_values(self) -> Tensor:
-        values = ops.convert_to_tensor(self._fixed_values)
+        values = read(self._fixed_values)
         return values if self._scale is None else values * self._scale()
 
     def _fixed_entries(self) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from tfp_symbnn._backend import compiling
-from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._backend.tensors import Tensor, read
 from tfp_symbnn._layers.base import BayesianLayer
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register
@@ -79,8 +79,8 @@ class BayesianEinsumDense(BayesianLayer):
             stock.kernel.shape,
             stock.bias.shape if self.use_bias else None,
             (
-                lambda shape, dtype: ops.convert_to_tensor(stock.kernel),
-                lambda shape, dtype: ops.convert_to_tensor(stock.bias),
+                lambda shape, dtype: read(stock.kernel),
+                lambda shape, dtype: read(stock.bias),
             ),
         )
         self.input_spec = keras.InputSpec(ndim=len(input_shape))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from symbnn_core import checks
-from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan
+from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan, read
 from tfp_symbnn._serialization import register
 
 
@@ -41,11 +41,11 @@ class MeanField(NamedTuple):
     unit_sums: Sums | None = None
 
     @classmethod
-    def of(cls, mean: Any, log_stddev: Any, free: Any) -> "MeanField":
+    def of(cls, mean: Any, log_stddev: Any, free: Any = None) -> "MeanField":
         """Reads each variable once."""
-        mean, log_stddev = ops.convert_to_tensor(mean), ops.convert_to_tensor(log_stddev)
-        free = None if free is None else ops.convert_to_tensor(free)
-        return cls(mean, log_stddev, ops.exp(log_stddev), free)
+        log_stddev = read(log_stddev)
+        free = None if free is None else read(free)
+        return cls(read(mean), log_stddev, ops.exp(log_stddev), free)
 
     def total(self, values: Tensor, axis: list[int] | None = None) -> Tensor:
         """Sums `values` over the free entries."""

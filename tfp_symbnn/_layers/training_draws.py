@@ -11,7 +11,7 @@ from typing import Any
 from keras import ops
 
 from tfp_symbnn._backend import compiling, random
-from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._backend.tensors import Tensor, read
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, masked
 from tfp_symbnn._layers.dense import BayesianDense
@@ -88,10 +88,10 @@ def _fused_kernels(
     """`_arrays` for a large kernel, and from the same pass over it, the sums for its KL."""
     trained, values = [q.mean, q.log_stddev], None
     if q.free is not None:
-        values = ops.convert_to_tensor(layer._fixed_values)
+        values = read(layer._fixed_values)
         trained += [] if layer._scale is None else [layer._scale()]
     noise = [
-        random.compiled_normal([*q.mean.shape], seed, ops.convert_to_tensor(pair, "int32"))
+        random.compiled_normal([*q.mean.shape], seed, ops.convert_to_tensor(pair))
         for pair in range(pairs)
     ]
     *kernels, size, moment, log_stddev = _arrays_and_sums(trained, q.free, values, noise, count)

@@ -30,7 +30,7 @@ _MOST_ROWS_WITH_POINT_LAYERS = 64  # Their activations, such as attention scores
 _MOST_NUMBERS = 2**22  # In a batch's draws, or in one of its activations.
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
     """What to compute from the draws.
 
     Attributes:
@@ -71,7 +71,7 @@ def losses_for(model: keras.Layer, likelihood: Any, outputs: Any, stacklevel: in
 
 
 def run(
-    job: Job,
+    request: Request,
     model: keras.Layer,
     x: Any,
     y: Any,
@@ -92,7 +92,7 @@ def run(
     shapes = set()
     for inputs, targets in blocks_of(x, y):
         row = take_rows(inputs, 0, 1)
-        probe, losses, summarise = _graph(job, model, row, likelihood, num_samples)
+        probe, losses, summarise = _graph(request, model, row, likelihood, num_samples)
         targets = targets_for(model, targets, probe.outputs, count_rows(inputs))
         shapes.add(tuple(tuple(output.shape[1:]) for output in keras.tree.flatten(probe.outputs)))
         if len(shapes) > 1:
@@ -116,7 +116,9 @@ def run(
     return Results(probe.outputs, losses, fields)
 
 
-def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples: int) -> _Graph:
+def _graph(
+    request: Request, model: keras.Layer, row: Any, likelihood: Any, num_samples: int
+) -> _Graph:
     """Returns a probe, the losses, and the function from inputs, targets and seed to summaries."""
     if not model.built:
         model(row, training=False)
@@ -124,19 +126,19 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
         (
             keras.tree.map_structure(Spec.from_tensor, row),
             keras.tree.map_structure(_identity, likelihood),
-            (job, num_samples, [id(weight) for weight in model.weights]),
+            (request, num_samples, [id(weight) for weight in model.weights]),
         )
     )
     graphs = _graphs.setdefault(model, {})
     if key in graphs:
         return graphs[key]
 
-    if not job.is_calibration:
+    if not request.is_calibration:
         warn_if_certain(model, stacklevel=4)
     probe, weak_model = as_posterior(model)._probe(row), weakref.ref(model)
     losses = losses_for(model, likelihood, probe.outputs, stacklevel=4)
     summarisers = [
-        job.summariser(*pair, *job.options)
+        request.summariser(*pair, *request.options)
         for pair in zip(losses, calibrations_of(model, len(losses)), strict=True)
     ]
 
@@ -150,13 +152,13 @@ def _graph(job: Job, model: keras.Layer, row: Any, likelihood: Any, num_samples:
         # The last argument names the targets' shapes, which a shared graph would forget.
         posterior = as_posterior(weak_model())
         draw = functools.partial(posterior._draw_outputs, inputs, count=num_samples, seed=seed)
-        outputs = draw(probe._replace(is_joint=job.keeps_draws))
+        outputs = draw(probe._replace(is_joint=request.keeps_draws))
         # A conformal guarantee holds for the very draws that scored the held-out rows.
-        scored = draw(probe) if job.keeps_draws and is_conformal else outputs
+        scored = draw(probe) if request.keeps_draws and is_conformal else outputs
         summaries = apply_each(summarisers, scored, targets)
-        for summary, draws in zip(summaries, outputs, strict=True) if job.keeps_draws else ():
+        for summary, draws in zip(summaries, outputs, strict=True) if request.keeps_draws else ():
             summary["draws"] = ops.swapaxes(at_least_single(draws), 0, 1)
-        if job.is_calibration:  # Of this pass only the masks are kept; the rest is pruned.
+        if request.is_calibration:  # Of this pass only the masks are kept; the rest is pruned.
             outputs = keras.tree.flatten(posterior._call_draw(inputs, any_seed))
             for summary, mask in zip(
                 summaries, map(_counted, outputs, losses, targets), strict=True

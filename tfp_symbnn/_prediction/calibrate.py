@@ -72,7 +72,7 @@ def calibrate(
     else:
         model = posterior
 
-    job = batching.Job(_scorer if is_conformal else _temperature_scorer, is_calibration=True)
+    job = batching.Request(_scorer if is_conformal else _temperature_scorer, is_calibration=True)
     results = batching.run(job, posterior, x, y, likelihood, num_samples, batch_size, seed)
     calibrations = []
     earlier = calibrations_of(posterior, len(results.losses))

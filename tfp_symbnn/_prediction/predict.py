@@ -86,8 +86,10 @@ def predict(
     """
     check_posterior("model", model)
     keeps_draws = checks.boolean("return_draws", return_draws)
-    job = batching.Job(_summariser, (checks.fraction("level", level),), keeps_draws=keeps_draws)
-    results = batching.run(job, model, x, y, likelihood, num_samples, batch_size, seed)
+    request = batching.Request(
+        _summariser, (checks.fraction("level", level),), keeps_draws=keeps_draws
+    )
+    results = batching.run(request, model, x, y, likelihood, num_samples, batch_size, seed)
     predictions = [Prediction(**fields) for fields in results.fields]
     return keras.tree.pack_sequence_as(results.structure, predictions)
 

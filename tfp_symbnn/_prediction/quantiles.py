@@ -53,7 +53,7 @@ def bisect(
     )
     # Halving never quite reaches a point mass at 0.
     high = ops.where((low < 0) & (high > 0) & (high < _FAR), ops.zeros_like(high), high)
-    return ops.where(high < _FAR, high, ops.convert_to_tensor(math.nan, high.dtype))
+    return ops.where(high < _FAR, high, math.nan)
 
 
 def tabulated(cdf: Callable[[Any], Any], quantile: Callable[[float], float]) -> Function:

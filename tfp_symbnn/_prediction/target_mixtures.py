@@ -162,7 +162,7 @@ class _LogNormal(TargetMixture):
 
     def log_density(self, y: Tensor) -> Tensor:
         density = self._logs.log_density(ops.log(y)) - ops.log(y)
-        return ops.where(y <= 0, ops.convert_to_tensor(-math.inf, y.dtype), density)
+        return ops.where(y <= 0, -math.inf, density)
 
     def cdf(self, y: Tensor) -> Tensor:
         return self._logs.cdf(ops.log(ops.relu(y)))

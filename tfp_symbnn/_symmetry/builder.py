@@ -5,11 +5,10 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import adam, random
-from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._backend.tensors import Tensor, read
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.priors import Prior
 from tfp_symbnn._serialization import register, unversioned, versioned
@@ -39,7 +38,7 @@ class MLP(keras.Model):
             c = self._scale = self.add_weight((), start, autocast=False, name="scale")
             for layer in self._stack:
                 if isinstance(layer, BayesianDense):
-                    layer._scale = lambda: ops.convert_to_tensor(c)
+                    layer._scale = lambda: read(c)
         self.build((None, input_width))
 
     def build(self, input_shape: tuple[Any, ...]) -> None:

@@ -11,7 +11,7 @@ FALLING = keras.optimizers.schedules.CosineDecay(0.1, 9)
 @pytest.mark.parametrize(
     ("name", "options", "is_fused"),
     [
-        ("Adam", {"learning_rate": FALLING, "beta_2": 0.9, "global_clipnorm": 1.0}, True),
+        ("Adam", {"learning_rate": FALLING, "beta_2": 0.9, "clipnorm": 1.0}, True),
         ("AdamW", {"learning_rate": 0.1, "gradient_accumulation_steps": 2, "epsilon": 0.1}, True),
         ("Adam", {"learning_rate": 0.1, "amsgrad": True}, False),
         ("Nadam", {"learning_rate": 0.1}, False),

@@ -27,9 +27,10 @@ def test_the_array_samplers_give_independent_standard_normals(sample):
 
 @pytest.mark.parametrize("jit_compile", [False, True])
 def test_noise_is_philox_with_and_without_xla(jit_compile):
-    draw = tf.function(lambda seed: normal([6], seed, tf.float32), jit_compile=jit_compile)
-    expected = tf.random.stateless_normal([6], SEED, alg="philox")
-    np.testing.assert_allclose(draw(SEED), expected, atol=1e-5)
+    def both(seed):
+        return normal([6], seed, tf.float32), tf.random.stateless_normal([6], seed, alg="philox")
+
+    np.testing.assert_array_equal(*tf.function(both, jit_compile=jit_compile)(SEED))
 
 
 def test_the_compiled_sampler_is_box_muller_to_rounding():

@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 from tfp_symbnn import BayesianDense, GaussianNLL, MonteCarlo, make_bayesian, predict
 
 
+@pytest.mark.filterwarnings("ignore::tfp_symbnn.SymmetryWarning")
 def test_a_converted_digits_classifier_stays_accurate_when_tuned():
     x, y = load_digits(return_X_y=True)
     x = np.float32(x / 16).reshape(-1, 8, 8, 1)
@@ -24,7 +25,7 @@ def test_a_converted_digits_classifier_stays_accurate_when_tuned():
     block = [layers.Conv2D(8, 3), layers.BatchNormalization(momentum=0.9), layers.ReLU()]
     head = [layers.Flatten(), layers.Dense(10, "softmax")]
     point = fitted(keras.Sequential([keras.Input([8, 8, 1]), *block, *head]), 0.01, 150)
-    tuned = fitted(make_bayesian(point, num_data=len(x[::2]), seed=0), 0.02, 400)
+    tuned = fitted(make_bayesian(point, num_data=len(x[::2]), scheme="heavy", seed=0), 0.02, 400)
     result = predict(tuned, x[1::2], y[1::2], num_samples=8)
     # With batch statistics these are 0.83, −0.73 and 1, the prior's own value.
     assert np.mean(result.mean.argmax(axis=1) == y[1::2]) > 0.92

@@ -30,7 +30,7 @@ def test_padding_is_left_out_and_a_minibatch_stands_for_all_rows(rng, normal):
     x, y, position = normal(5, 4, 2), rng.integers(3, size=(5, 4)), normal(9)
     x[:2, 3] = 0
     losses = [summed_loss("sparse_categorical_crossentropy")]
-    density = LogPosterior(model, FreeWeights([layer]), losses, rows=20, temperature=0.5)
+    density = LogPosterior(model, FreeWeights([layer]), losses, rows=20, power=2.0)
 
     log_p = special.log_softmax(x @ position[:6].reshape(2, 3) + position[6:], axis=-1)
     tokens = np.take_along_axis(log_p, y[..., None], -1)[x.any(-1)]
