@@ -92,7 +92,8 @@ def train_and_save(
             table_output.print_columns(data.schema, target_uses)
             dropped = f" ({incomplete:,} incomplete left out)" if incomplete else ""
             print(f"\n{len(data.y):,} rows{dropped}", flush=True)
-        settings = [args.seed, args.steps, args.conformal, target_uses, data.schema.to_json()]
+        options = {name: getattr(args, name) for name in ("seed", "steps", "conformal")}
+        settings = [options, target_uses, data.schema.to_json()]
         run = fingerprint(settings, *data.inputs, data.y, hold_out.held)
         checkpoint = Checkpoint(args.out, run, resume=args.resume)
         monitor = Monitor("training", args.logdir, checkpoint)

@@ -44,7 +44,7 @@ def train_in_turn(
     kind: Hashable,
     prepare: Callable[..., tuple[tf.Tensor, tf.Tensor]] = lambda x, y: (x, y),
     callbacks: Sequence[keras.callbacks.Callback] = (),
-    before_turn: Callable[[int], None] = lambda turn: None,
+    before_turn: Callable[[int, Any], None] = lambda turn, model: None,
 ) -> None:
     """Trains models in place, one after another, under the strategy in whose scope they were built.
 
@@ -61,11 +61,13 @@ def train_in_turn(
         kind: Must differ between runs whose models or losses differ in more than their variables.
         prepare: Takes a batch of each array to inputs and targets.
         callbacks: Further callbacks.
-        before_turn: Called before each turn but the first, when the earlier models are trained.
+        before_turn: Takes the turn and the compiled model when a turn starts or resumes, by which
+            time the earlier models are trained.
     """
     epochs, steps, at_once = schedule.divided(_EPOCHS if len(turns) == 1 else _EPOCHS_PER_TURN)
     models = [model for model, _ in turns]
     finished = monitor.checkpoint.state if monitor.checkpoint else {}
+    begun: set[int] = set()
 
     def batches_from(first: int) -> tf.data.Dataset:
         left = [
@@ -86,9 +88,11 @@ def train_in_turn(
         if turn and not into_turn:
             variables = enumerate(twin.model.variables)
             finished.update({f"turn{turn - 1}/{i}": v.numpy() for i, v in variables})
-            collect(turn)
-            before_turn(turn)
             twin.start_from(models[turn])
+        if turn not in begun:
+            begun.add(turn)
+            collect(turn)
+            before_turn(turn, twin.model)
 
     callbacks = [keras.callbacks.LambdaCallback(on_epoch_begin=change_turn), *callbacks]
     if warmup_steps := round(schedule.warmup * schedule.steps):

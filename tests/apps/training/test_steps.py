@@ -45,11 +45,11 @@ def test_each_turn_has_its_own_start_rows_and_optimiser():
         seed=0,
         monitor=Monitor(),
         kind="turns",
-        before_turn=lambda turn: seen.append(slopes()),
+        before_turn=lambda turn, model: seen.append(slopes()),
     )
     # Under a constant gradient Adam moves by the sum of its rates, which is 1.01.
     assert slopes() == pytest.approx([1.01, -0.01, 3.01], abs=1e-3)
-    np.testing.assert_allclose(seen, [[1.01, 1, 2], [1.01, -0.01, 2]], atol=1e-3)
+    np.testing.assert_allclose(seen, [[0, 1, 2], [1.01, 1, 2], [1.01, -0.01, 2]], atol=1e-3)
 
 
 def test_a_used_log_folder_gets_a_note_unless_the_run_resumes(tmp_path, capsys):

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tfp_symbnn
 from symbnn_apps._tables.model.draws import draw_outputs, mean_locations
@@ -54,15 +53,3 @@ def test_an_unknown_category_is_the_known_ones_in_their_proportions(network):
     means = draws(network, np.ones((3, 3)), [[0, 2], [1, 2], [UNKNOWN, 2]]).mean(axis=0)
     assert np.abs(means[0] - means[1]).max() > 0.08
     np.testing.assert_allclose(means[2], SHARES[0] @ means[:2], atol=0.015, rtol=0.005)
-
-
-def test_the_temperature_divides_the_gradient_and_leaves_the_outputs(network):
-    def outputs_and_gradient(temperature):
-        network.temperature.assign(temperature)
-        with tf.GradientTape() as tape:
-            outputs = tfp_symbnn.PosteriorMean(network)(tf.ones((1, 8)))
-        return outputs, tape.gradient(outputs, network.gates[0])
-
-    cold, warm = outputs_and_gradient(0.25), outputs_and_gradient(1.0)
-    np.testing.assert_array_equal(cold[0], warm[0])
-    np.testing.assert_allclose(cold[1], 4 * warm[1], rtol=1e-5)

@@ -46,10 +46,6 @@ class Network(keras.Model):
         linear: A layer from the inputs to the first outputs.
         inputs: Number of inputs.
         frequencies: The waves' starting frequencies, of shape (numbers, count).
-
-    Attributes:
-        temperature: Acts as the layers' `kl_weight` would, but may change after compiling: it
-            divides the gradient of the likelihood, and Adam takes no notice of the common scale.
     """
 
     def __init__(
@@ -59,7 +55,6 @@ class Network(keras.Model):
         self.stack, self.linear = stack, linear
         sizes = [inputs, *(layer.units for layer in stack.layers[:-1])]
         self.gates = [self.add_weight((size,), "ones") for size in sizes]
-        self.temperature = self.add_weight((), "ones", trainable=False)
         self.frequencies = None
         if frequencies.size:
             self.frequencies = self.add_weight(frequencies.shape, "zeros")
@@ -85,9 +80,7 @@ class Network(keras.Model):
             inputs = tf.concat([waves(inputs, self.frequencies, keras.ops), inputs], axis=1)
         for _, layer, gate in stack:
             inputs = layer(inputs * gate, training=training)
-        outputs = inputs + tf.pad(line, [[0, 0], [0, inputs.shape[-1] - line.shape[-1]]])
-        values = tf.stop_gradient(outputs)
-        return values + (outputs - values) / self.temperature
+        return inputs + tf.pad(line, [[0, 0], [0, inputs.shape[-1] - line.shape[-1]]])
 
 
 def starting_frequencies(member: Member, numbers: int, rng: np.random.Generator) -> np.ndarray:

@@ -12,6 +12,7 @@ from symbnn_apps._training.schedule import Schedule
 
 # Below so many rows: rows in a step, first learning rate, width, and steps in a round.
 _SIZES: list[tuple[float, int, float, int, int]] = [
+    (32, 32, 0.02, 50, 3_000),
     (512, 128, 0.02, 50, 3_000),
     (2_048, 256, 0.02, 50, 2_000),
     (32_768, 256, 0.02, 50, 4_000),
@@ -19,9 +20,9 @@ _SIZES: list[tuple[float, int, float, int, int]] = [
     (math.inf, 512, 0.005, 100, 10_000),
 ]
 _FEWEST_STEPS_TO_COMPILE = 1_000
-_PILOT_TEMPERATURE = 0.2
-_COLDEST = 0.07
-_PILOT_WEIGHT = 0.5  # Against 1 for a round that saw every row.
+_PILOT_KL_WEIGHT = 0.2
+_LEAST_KL_WEIGHT = 0.07
+_PILOT_SHARE = 0.5  # Against 1 for a round that saw every row.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,10 +42,10 @@ class Member:
 class EnsembleRecipe:
     """Everything that shapes a training run.
 
-    A temperature is the weight of the KL. At 1 a member maximises its ELBO, which is safe on noisy
-    tables and underfits precise ones. So the first round, the pilot, tries a smooth member at 1
-    against a sharp, cold one. The sharp one's share of their best mixture, the *sharpness*, tells
-    how cold the table lets the other rounds be.
+    With a KL weight of 1 a member maximises its ELBO, which is safe on noisy tables and underfits
+    precise ones. So the first round, the pilot, tries a smooth member at 1 against a sharp one with
+    a light KL. The sharp one's share of their best mixture, the *sharpness*, tells how light the
+    table lets the other rounds' KL be.
 
     Attributes:
         width: Units in each of the two hidden layers.
@@ -58,24 +59,19 @@ class EnsembleRecipe:
     members: tuple[Member, Member] = (Member(0, "heavy"), Member(4, "none"))
     rounds: int = 3
 
-    def temperatures(self, sharpness: float | None) -> tuple[float, float]:
-        """Returns the two members' temperatures. The pilot has no sharpness yet."""
+    def kl_weights(self, sharpness: float | None) -> tuple[float, float]:
+        """Returns the two members' KL weights. The pilot has no sharpness yet."""
         if sharpness is None:
-            return 1.0, _PILOT_TEMPERATURE
-        sharp = _COLDEST ** (sharpness**0.75)
+            return 1.0, _PILOT_KL_WEIGHT
+        sharp = _LEAST_KL_WEIGHT ** (sharpness**0.75)
         return sharp**0.6, sharp
 
     def shares(self, sharpness: float) -> np.ndarray:
         """Returns the share of the mixture for each member of each round in turn."""
-        pilot = _PILOT_WEIGHT * np.array([1 - sharpness, sharpness])
+        pilot = _PILOT_SHARE * np.array([1 - sharpness, sharpness])
         later = np.array([1 - sharpness, 1 + sharpness]) / 2
         shares = np.concatenate([pilot, *[later] * (self.rounds - 1)])
         return shares / shares.sum()
-
-
-def nominal_rows(rows: int) -> int:
-    """Returns the nearest power of 4. Tables that share one can share a compiled model."""
-    return 4 ** round(math.log(rows, 4))
 
 
 def default_recipe(rows: int, steps: int | None = None) -> EnsembleRecipe:
@@ -84,7 +80,7 @@ def default_recipe(rows: int, steps: int | None = None) -> EnsembleRecipe:
     steps = steps or usual_steps
     schedule = Schedule(
         steps,
-        batch_size=min(batch_size, 2 * nominal_rows(rows)),
+        batch_size=batch_size,
         first_rate=rate,
         last_rate=rate / 200,
         cosine=True,

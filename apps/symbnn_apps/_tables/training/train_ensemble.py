@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Callable
 
-import keras
 import numpy as np
 import tensorflow as tf
 from scipy import special
@@ -16,11 +15,11 @@ from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps._tables.training import network
-from symbnn_apps._tables.training.recipe import default_recipe, nominal_rows
+from symbnn_apps._tables.training.recipe import default_recipe
 from symbnn_apps._tables.training.stacking import stacked_share
 from symbnn_apps._training.monitored_fit import Monitor
 from symbnn_apps._training.steps import train_in_turn
-from tfp_symbnn import Ensemble
+from tfp_symbnn import Ensemble, set_kl
 
 Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 """Takes targets and outputs, both with a row for each example, to each row's −log-likelihood."""
@@ -45,7 +44,7 @@ def train_ensemble(
 ) -> tuple[TrainedEnsemble, dict[int, float]]:
     """Trains every round of the default recipe.
 
-    The first round leaves some rows out. How its two members fare on them sets the temperatures of
+    The first round leaves some rows out. How its two members fare on them sets the KL weights of
     the other rounds, which train on every row, and each member's share of the mixture.
 
     Args:
@@ -67,13 +66,9 @@ def train_ensemble(
     shape = network.Shape(
         schema.width + contrasts.shape[1], schema.dense_width, outputs, schema.locations
     )
-    # The layers' `num_data` is compiled in. The temperatures and the logs make up for its error.
-    nominal = nominal_rows(rows)
     with (strategy or tf.distribute.get_strategy()).scope():
         worker, *rounds = (
-            Ensemble(
-                [network.build_network(recipe, m, shape, nominal, rng) for m in recipe.members]
-            )
+            Ensemble([network.build_network(recipe, m, shape, rows, rng) for m in recipe.members])
             for _ in range(1 + recipe.rounds)
         )
     judging_rows = min(int(_JUDGING_SHARE * rows), _MOST_JUDGING_ROWS)
@@ -86,16 +81,11 @@ def train_ensemble(
         held_out = inputs.take(judging), y[judging]
         return [_log_likelihoods(one, schema, *held_out, loss) for one in alone]
 
-    def set_temperatures(turn: int) -> None:
-        chosen = recipe.temperatures(sharpness_of(*verdicts()) if turn else None)
-        for member, temperature in zip(rounds[turn].members, chosen, strict=True):
-            member.temperature.assign(temperature * nominal / rows)
+    def weigh_kl(turn: int, compiled: Ensemble) -> None:
+        weights = recipe.kl_weights(sharpness_of(*verdicts()) if turn else None)
+        for member, weight in zip(compiled.members, weights, strict=True):
+            set_kl(member, weight=weight, num_data=rows)
 
-    def correct_logs(epoch: int, logs: dict[str, float]) -> None:
-        logs["kl"] *= nominal / rows
-        logs["elbo"] = -logs["nll"] - logs["kl"]
-
-    set_temperatures(0)
     train_in_turn(
         worker,
         [(model, np.arange(rows) if turn else rest) for turn, model in enumerate(rounds)],
@@ -104,10 +94,9 @@ def train_ensemble(
         recipe.schedule,
         seed=seed,
         monitor=monitor,
-        kind=(recipe, loss, shape, nominal),
-        callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=correct_logs)],
+        kind=(recipe, loss, shape),
         prepare=functools.partial(_with_categories, schema.width - schema.dense_width),
-        before_turn=set_temperatures,
+        before_turn=weigh_kl,
     )
 
     members = [network.export(member) for model in rounds for member in model.members]
