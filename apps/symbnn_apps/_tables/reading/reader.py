@@ -74,12 +74,13 @@ def read_table(
         sample = list(itertools.islice(filled, SAMPLE_ROWS + (header_line or 0)))
         if not sample:
             raise InputError(f"{source} is empty")
-        table, labelled = _assemble(source, sample, filled, header_line, is_workbook)
+        table = _assemble(source, sample, filled, header_line, is_workbook)
 
     table.likely_decimal = _likely_decimal(sample, separator)
     table.decimal, table.dates = decimal, dates
+    table = totals.without_summaries(table)
     table.empty_lines = [line for line in empty if table.lines[0] < line < table.lines[-1]]
-    return totals.without_subtotals(table, labelled)
+    return table
 
 
 def _read_parquet(path: PathLike, decimal: str | None, dates: str | None) -> Table:
@@ -119,8 +120,7 @@ def _assemble(
     rest: Iterator[Record],
     header_line: int | None,
     is_workbook: bool,
-) -> tuple[Table, list[str]]:
-    """Returns the table, and the names of the columns that may label subtotals."""
+) -> Table:
     word = "row" if is_workbook else "line"
     if is_workbook:  # A workbook's rows end at their last value.
         width = max(_filled_width(cells) for _, cells in sample)
@@ -171,7 +171,7 @@ def _assemble(
                 cells = _padded(cells, len(header))
             yield number, cells
 
-    packed = _Packed(source, totals.without_footer(source, word, rows()))
+    packed = _Packed(source, rows())
     if commented_out:
         note(
             f"{source}: rows that start with # are left out as comments: {len(commented_out):,}, "
@@ -193,8 +193,7 @@ def _assemble(
     def load(index: int) -> np.ndarray:
         return np.concatenate([*pieces(index)])
 
-    table = Table(source, list(named.values()), load, packed.lines, word, has_header, pieces=pieces)
-    return table, [name for index, name in named.items() if index in packed.labelled]
+    return Table(source, list(named.values()), load, packed.lines, word, has_header, pieces=pieces)
 
 
 def _filled_width(cells: list[str]) -> int:
@@ -211,24 +210,18 @@ class _Packed:
     Attributes:
         lines: Each row's number.
         used: The indices of the columns that hold anything.
-        labelled: Those of the columns that may label subtotals.
     """
 
     def __init__(self, source: str, records: Iterable[Record]) -> None:
         self._spool, self._edges = Spool(), []
         self.used: set[int] = set()
-        self.labelled: set[int] = set()
         lines = array.array("I")
         while block := list(itertools.islice(records, _ROWS_IN_PIECE)):
             numbers, rows = zip(*block, strict=True)
             lines.extend(numbers)
             check_rows(source, len(lines))
             texts = ["\0".join(cells) for cells in zip(*rows, strict=True)]
-            for index, text in enumerate(map(str.lower, texts)):
-                if text.strip("\0 "):
-                    self.used.add(index)
-                if any(stem in text for stem in totals.STEMS):
-                    self.labelled.add(index)
+            self.used.update(index for index, text in enumerate(texts) if text.strip("\0 "))
             encoded = [text.encode(errors="surrogatepass") for text in texts]
             start, _ = self._spool.append(b"".join(encoded))
             self._edges.append(np.cumsum([start, *map(len, encoded)]))

@@ -1,111 +1,101 @@
-"""Rows that sum up other rows, and so are not data."""
+"""Leaving out the rows of a table that sum up other rows. The numbers decide, and no label does."""
 
+import collections
 import contextlib
-import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._tables.reading import coincidence
 from symbnn_apps._tables.reading.cells import Cells
-from symbnn_apps._tables.reading.records import Record
 from symbnn_apps._tables.reading.table import Table
 
-_ABROAD = (
-    *("totaal", "ergebnis", "suma", "summa", "razem", "celkem", "toplam", "итог", "всего"),
-    *("合計", "総計", "小計", "合计", "总计", "小计", "합계"),
-)
-STEMS = ("total", "sum", "gesamt", *_ABROAD)  # A column without any holds no total's label.
-_TOTAL = re.compile(r"((grand |sub[- ]?)?totals?|sum):?", re.I)
-_NAMED_TOTAL = re.compile(
-    "|".join([r"\b((sub)?total[es]?|sum|(zwischen|gesamt)?summe|gesamt)\b", *_ABROAD]), re.I
-)
-_SURE_TOTAL = re.compile(r"^(grand |sub[- ]?)totals?\b|\b(grand |sub[- ]?)totals?\W*$", re.I)
-_SUMMARY = re.compile(r"(average|mean|median|min|max|count):?", re.I)
-_KEPT = "rows called Total are kept as data, as they are not sums of their neighbours"
-_MOST_FOOTER_ROWS = 8
-_SMALL_COUNT = 20
+_SURE, _POSSIBLE = 1e-3, 0.02  # Chances that real rows would fit as well.
+_MISFIT = 100.0  # Multiplies the chance for a number that sums up nothing, as a ratio may not.
+_FURTHER_ROW = 10.0  # Likewise for each summary below a first one that is no total.
+_SET_APART = 0.1  # Likewise for a total with a label or a gap in a column that is otherwise full.
+_LAST_ROWS = 8
+_MOST_COLUMNS = 64
+_TELLING_ROWS = 500  # Those that show whether a column holds numbers.
+_PLAIN_COLUMNS = 4  # After so many full columns without a sign of a summary, the search ends.
 
 
-def without_footer(source: str, word: str, records: Iterator[Record]) -> Iterator[Record]:
-    """Leaves out a row of totals at the end, with the summaries and footnotes below it."""
-
-    def first_cell(record: Record) -> str:
-        return next(cell.strip() for cell in record[1] if cell.strip())
-
-    def is_footer(record: Record) -> bool:
-        is_note = sum(bool(cell.strip()) for cell in record[1]) == 1 < len(record[1])
-        return is_note or any(words.fullmatch(first_cell(record)) for words in (_TOTAL, _SUMMARY))
-
-    last: deque[Record] = deque()
-    for record in records:
-        last.append(record)
-        if len(last) > _MOST_FOOTER_ROWS:
-            yield last.popleft()
-    tail = list(last)
-    for index, record in enumerate(tail):
-        if index and _TOTAL.fullmatch(first_cell(record)) and all(map(is_footer, tail[index:])):
-            note(f"{source}: the table ends above the totals in {word} {record[0]}")
-            return
-        yield record
+def without_summaries(table: Table) -> Table:
+    """Leaves out totals, averages and subtotals, and notes them and any doubtful ones."""
+    while len(table) > 2:
+        found = [*_candidates(table)]
+        least = min((chance for _, chance, _ in found), default=1.0)
+        if least > _POSSIBLE:
+            break
+        sure = [
+            rows for rows, chance, fits in found if fits and chance <= min(_SURE, _MISFIT * least)
+        ]
+        # Of readings that are about as good, the one that keeps the most rows.
+        rows = min(sure, key=len) if sure else min(found, key=lambda own: own[1])[0]
+        which = f"{len(rows):,}, the first in {table.line_word} {table.lines[rows.min()]}"
+        if not sure:
+            note(f"{table.source}: rows that may sum up others are kept as data: {which}")
+            break
+        note(f"{table.source}: rows that total or average others are left out: {which}")
+        table = table.take(~np.isin(np.arange(len(table)), rows))
+    return table
 
 
-def without_subtotals(table: Table, labelled: Sequence[str]) -> Table:
-    """Leaves out the subtotals whose labels are in the `labelled` columns.
+def _candidates(table: Table) -> Iterator[tuple[np.ndarray, float, bool]]:
+    """Yields sets of rows, with their chance and whether they may be left out."""
+    size, plain = len(table), 0
+    ends, set_apart = collections.defaultdict(list), set()
+    chains: dict[tuple[bool, tuple[int, ...]], float] = collections.defaultdict(lambda: 1.0)
+    for values in _columns_of_numbers(table):
+        step, gaps = coincidence.grid_step(values), np.isnan(values)
+        # A total may also stand first.
+        as_total = 1.0 if gaps[0] else coincidence.of_sum(values[:0:-1], values[0], step)
+        found = {range(1): np.full((2, 1), as_total)}
+        for start in range(max(2, size - _LAST_ROWS), size):
+            found[range(start, size)] = coincidence.of_summaries(*np.split(values, [start]), step)
+        for span, chances in found.items():
+            ends[span].append(chances)
+            if gaps[span.start] and gaps.sum() == gaps[span].sum():
+                set_apart.add(span)
+        least = min(chances.min() for chances in found.values())
+        for order, spare in ((np.arange(size), _LAST_ROWS), (np.arange(size)[::-1], 1)):
+            rows, chance, is_whole = coincidence.of_subtotals(values[order], step, spare)
+            if rows:
+                chains[is_whole, tuple(order[rows])] *= chance
+                least = min(least, chance)
+        plain += least > _POSSIBLE and not gaps.any()
+        if plain == _PLAIN_COLUMNS:
+            break
+    for (is_whole, chain), chance in chains.items():
+        # Among so many places to start and to stop, a broken chain is easily luck.
+        yield np.array(chain), chance * _MISFIT ** (plain + 2 * (not is_whole)), is_whole
+    for span, columns in ends.items():
+        as_sums, as_others = np.stack(columns, axis=-1)
+        best = np.minimum(as_sums, as_others)
+        # A real row may have gaps that were filled with the means, but it never holds a sum.
+        fits = np.isfinite(best).all(axis=1) | (as_sums < 1).any(axis=1)
+        chance = np.where(np.isinf(best), _MISFIT, best).prod()
+        if (as_sums[0] < 1).any():
+            chance *= _SET_APART if span in set_apart else 1
+        else:
+            chance *= _FURTHER_ROW ** (len(span) - 1)
+        yield np.array(span), chance, fits.all()
 
-    "Total" may also be a category, so a row goes only if the sums bear its label out.
-    """
-    marked, sure, plain = np.zeros((3, len(table)), bool)
-    for name in labelled:
-        found = np.hstack([_total_labels(block.column(name)) for block in table.blocks(name)])
-        for rows, own in zip((marked, sure, plain), found, strict=True):
-            rows |= own
-    if marked.all() or not marked.any():
-        return table
-    for name in table.names:
-        cells = Cells(table, name)
+
+def _columns_of_numbers(table: Table) -> Iterator[np.ndarray]:
+    half, top = _MOST_COLUMNS // 2, np.clip(len(table) - _LAST_ROWS, 3, _TELLING_ROWS)
+    for name in dict.fromkeys(table.names[:half] + table.names[-half:]):
         with contextlib.suppress(InputError):  # Raised again later, if the column is used.
-            kind, unit = cells.kind()
+            first = next(table.blocks(name))  # Labels at its end must not sway a short column.
+            kind, unit = Cells(first.take(np.arange(len(first)) < top), name).kind()
             if kind == "number":
-                sure |= _are_sums(np.nan_to_num(cells.numbers(unit)), marked)
-    for rows, what in ((sure, "subtotals are left out"), (plain & ~sure, _KEPT)):
-        if rows.any():
-            first = f"{table.line_word} {table.lines[int(rows.argmax())]}"
-            note(f"{table.source}: {what}: {rows.sum():,}, the first in {first}")
-    return table.take(~sure)
+                yield np.hstack([Cells(block, name).numbers(unit) for block in table.blocks(name)])
 
 
 def ends_in_total(values: np.ndarray) -> bool:
-    """Tells whether the last row sums the others, and is too large to do so by chance."""
-    others, last = np.nan_to_num(values[:-1]), values[-1]
-    is_large = np.abs(last) > 3 * np.abs(others).max(axis=0, initial=0)
-    return bool((is_large & np.isclose(last, others.sum(axis=0), rtol=1e-3, atol=0)).any())
-
-
-def _total_labels(cells: np.ndarray) -> np.ndarray:
-    """Tells which cells may name a total, which surely do, and which say nothing else."""
-    codes, texts = pd.factorize(cells)
-    tests = (_NAMED_TOTAL.search, _SURE_TOTAL.search, _TOTAL.fullmatch)
-    return np.array([[bool(test(text.strip())) for text in texts] for test in tests])[:, codes]
-
-
-def _are_sums(values: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    """Tells which marked rows hold the sum of the block above, the block below, or all rows."""
-    data, block = np.where(marked, 0, values), np.cumsum(marked)
-    sums, counts = np.bincount(block, data), np.bincount(block, data != 0)
-    above, below = (
-        np.isclose(values[marked], own, rtol=1e-3, atol=0) & (own != 0)
-        for own in (sums[:-1], sums[1:])
+    """Tells whether the last row may be the sum of the others in some column."""
+    return len(values) > 2 and any(
+        coincidence.of_sum(own[:-1], own[-1], coincidence.grid_step(own)) < _POSSIBLE
+        for own in values.T
     )
-    found = np.isclose(values[marked], data.sum(), rtol=1e-6, atol=0) & (np.count_nonzero(data) > 2)
-    for matches, terms in ((above, counts[:-1]), (below, counts[1:])):
-        # Matches may be chance where a block is a single row, or most longer ones do not match.
-        telling = values[marked][matches & (terms > 1)]
-        is_chance = len(telling) < 2 and np.isin(telling, range(_SMALL_COUNT)).all()
-        if not is_chance and 2 * len(telling) >= np.count_nonzero(terms > 1):
-            found |= matches
-    rows = marked.copy()
-    rows[marked] = found & (values[marked] != 0)
-    return rows
