@@ -33,7 +33,8 @@ gc.set_threshold(20_000)
 def pytest_collection_modifyitems(items):
     """Starts the longest test early and ends on short ones, so that the workers finish together."""
     turns = {"test_tutorial.py": -1, "tables": 1, "core": 1, "data_scripts": 1}
-    items.sort(key=lambda item: turns.get(item.path.name, turns.get(item.path.parent.name, 0)))
+    top = Path(__file__).parent
+    items.sort(key=lambda item: turns.get(item.path.relative_to(top).parts[0], 0))
 
 
 def pytest_collection_finish():

@@ -18,8 +18,8 @@ from symbnn_apps._tables.training import network
 from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member, default_recipe
 from symbnn_apps._training.monitored_fit import Monitor
 from symbnn_apps._training.steps import train
+from symbnn_apps.regression._likelihood_choice import choose_likelihoods
 from symbnn_apps.regression._loss import density_nll, loss_targets
-from symbnn_apps.regression._model.likelihoods import choose_likelihoods
 from symbnn_apps.regression._model.model import RegressionModel
 from symbnn_apps.regression._model.noise import OUTPUTS_PER_TARGET
 from tfp_symbnn import Ensemble

@@ -11,6 +11,11 @@ pytestmark = pytest.mark.usefixtures("linear_training")
 X = np.repeat([[0.0], [1.0]], 10, axis=0)
 
 
+@pytest.fixture(autouse=True)
+def small_forest(monkeypatch):
+    monkeypatch.setattr("symbnn_apps.classification._mixture._TREES", 20)
+
+
 @parametrize_with_checks([BayesianClassifier(steps=100, num_samples=8)])
 def test_scikit_learn_s_checks(estimator, check):
     check(estimator)

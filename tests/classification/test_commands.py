@@ -41,6 +41,28 @@ def test_training_reports_and_logs(classifier):
     assert "epoch_elbo" in events.Tags()["tensors"]
 
 
+def test_the_estimator_trains_real_networks(classifier, rings, tmp_path):
+    """The table has the shape of the command's, whose compiled model it takes over."""
+    (table, _), (new, truth) = rings(1000, 4), rings(1000, 5)
+    codes = {"=rim": -1, "core": 7, "rare one": 20}
+    table.loc[:9, "a"] = new.loc[0, "a"] = np.nan
+    estimator = BayesianClassifier(drop=["id"], missing="drop", steps=1000, conformal=True)
+    estimator.fit(table.drop(columns="kind"), table.kind.map(codes)).save(tmp_path / "model")
+    found, y = estimator.predict_proba(new), new.kind.map(codes)
+    assert estimator.classes_.tolist() == [-1, 7, 20] and estimator.predict(new)[0] is None
+    assert np.abs(found - truth)[1:].mean() < 0.04
+    assert (
+        estimator.score(new, y)
+        > metrics.accuracy_score(y, estimator.classes_[truth.argmax(1)]) - 0.03
+    )
+    is_true = y.to_numpy()[:, None] == estimator.classes_
+    assert 0.85 < estimator.predict_set(new, 0.9)[is_true].mean() < 0.96
+    assert estimator.feature_importances_[1:3].sum() > 0.8
+    np.testing.assert_array_equal(
+        BayesianClassifier.load(tmp_path / "model").predict_proba(new), found
+    )
+
+
 def test_evaluation_nears_the_truth_and_agrees_with_predictions(
     symbnn, classifier, rings, write, predicted
 ):

@@ -48,6 +48,17 @@ def test_shapes_seeds_and_pickling():
         regressor.predict(x[:, :1])
 
 
+def test_a_real_network_s_conformal_intervals_quantiles_and_samples():
+    x, y = noisy_curve(2_000)
+    regressor = BayesianRegressor(steps=1000, conformal=True).fit(x[:500], y[:500])
+    found = regressor.predict_frame(x[500:], 0.8)
+    assert 0.72 < np.mean((found.y_lower <= y[500:]) & (y[500:] <= found.y_upper)) < 0.88
+    quantiles = regressor.predict_quantiles(x[500:], [0.1, 0.9])
+    for values in (y[500:, None], regressor.sample_y(x[500:])):
+        np.testing.assert_allclose(np.mean(values < quantiles, axis=0), [0.1, 0.9], atol=0.05)
+    assert regressor.feature_importances_[0] > 0.99
+
+
 def test_python_and_the_command_share_models(symbnn, trained, houses, write, tmp_path):
     table = houses(20, 4)
     regressor = BayesianRegressor.load(trained.model)

@@ -9,6 +9,7 @@ from symbnn_apps._cli import table_commands, table_output, table_predictions
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._tables.reading.parquet import is_parquet
 from symbnn_apps._tables.schema.columns import UNKNOWN
+from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps.classification._figures import plot_predictions
 from symbnn_apps.classification._model import ClassificationModel, load_classifier
 from symbnn_apps.classification._scores import scores
@@ -26,13 +27,13 @@ def train(args: argparse.Namespace) -> None:
     """Trains a classifier, prints its columns and held-out score, and saves it."""
     if len(args.target) > 1:
         raise InputError("a classifier has one --target; train a model for each")
-    data, hold_out, incomplete = table_commands.read_training_set(args, args.target, classes=True)
     from symbnn_apps.classification._default_fit import fit_model
     from symbnn_apps.classification._linear import baseline
 
-    uses = [f"target ({data.schema.locations:,} classes)"]
-    trial = table_commands.train_and_save(args, data, hold_out, incomplete, fit_model, uses)
-    if trial is None:
+    def plan(data: EncodedRows) -> tuple[Any, list[str]]:
+        return fit_model, [f"target ({data.schema.locations:,} classes)"]
+
+    if (trial := table_commands.train(args, plan, classes=True)) is None:
         return
     model, training, test = trial
     predicted = model.predict(test.inputs).mean, baseline(training, test)

@@ -13,39 +13,38 @@ from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._tables.reading.cells import all_numbers
 from symbnn_apps._tables.reading.table import quoted
 from symbnn_apps._tables.reading.times import DURATION_UNITS
+from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._experiments.catalogue import ENERGY_SCHEMES, UCI_SHAPES
 from symbnn_apps.regression._experiments.results import KeptRuns
 from symbnn_apps.regression._experiments.uci import load_table, run_benchmark
 from symbnn_apps.regression._figures import plot_predictions
+from symbnn_apps.regression._likelihood_choice import choose_likelihoods, warn_of_two_values
 from symbnn_apps.regression._loading import load_regressor
-from symbnn_apps.regression._model.likelihoods import (
-    choose_likelihoods,
-    ruled_out,
-    warn_of_two_values,
-)
+from symbnn_apps.regression._model.likelihoods import ruled_out
 from symbnn_apps.regression._model.scores import scores
 
 
 def train(args: argparse.Namespace) -> None:
     """Trains a regressor, prints its columns and held-out score, and saves it."""
-    data, hold_out, incomplete = table_commands.read_training_set(args, args.target)
-    likelihoods = choose_likelihoods(data, args.likelihood)
-    warn_of_two_values(data, lambda text: note(f"warning: {text}"), "`symbnn classify`")
-    uses = [
-        f"target ({'seconds, ' * (target.unit in DURATION_UNITS)}{likelihood.name} likelihood)"
-        for target, likelihood in zip(data.schema.targets, likelihoods, strict=True)
-    ]
-    fit = functools.partial(fit_model, likelihood=args.likelihood, like=likelihoods)
-    trial = table_commands.train_and_save(args, data, hold_out, incomplete, fit, uses)
-    if trial is None:
+
+    def plan(data: EncodedRows) -> tuple[Any, list[str]]:
+        likelihoods = choose_likelihoods(data, args.likelihood)
+        warn_of_two_values(data, lambda text: note(f"warning: {text}"), "`symbnn classify`")
+        uses = [
+            f"target ({'seconds, ' * (target.unit in DURATION_UNITS)}{likelihood.name} likelihood)"
+            for target, likelihood in zip(data.schema.targets, likelihoods, strict=True)
+        ]
+        return functools.partial(fit_model, likelihood=args.likelihood, like=likelihoods), uses
+
+    if (trial := table_commands.train(args, plan)) is None:
         return
     from symbnn_apps.regression._linear import baseline
 
     model, training, test = trial
     predicted = model.predict(test.inputs, test.y, level=0.95), baseline(training, test)
-    network, linear = (scores(data.schema, summary, test.y) for summary in predicted)
+    network, linear = (scores(model.schema, summary, test.y) for summary in predicted)
     _print_scores({"network": network, "linear baseline": linear})
     for name, own in network["targets"].items():
         other = linear["targets"][name]
@@ -53,7 +52,7 @@ def train(args: argparse.Namespace) -> None:
         losses += ["log-likelihood"] * (own["log_likelihood"] < other["log_likelihood"])
         table_output.warn_of_losses(name, losses)
     if args.plot:
-        plot_predictions(args.plot, data.schema.target_names(), predicted[0], test.y)
+        plot_predictions(args.plot, model.schema.target_names(), predicted[0], test.y)
 
 
 def predict(args: argparse.Namespace) -> None:

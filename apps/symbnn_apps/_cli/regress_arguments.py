@@ -4,7 +4,7 @@ import argparse
 
 from symbnn_apps._cli import options, table_arguments
 from symbnn_apps._cli.options import Subparsers, number_between
-from symbnn_apps._tables.reading import limits
+from symbnn_apps._tables import limits
 from symbnn_apps.regression._experiments import catalogue
 
 _SEED = number_between(0, 2**31 - 1)

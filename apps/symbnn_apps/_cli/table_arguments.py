@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from symbnn_apps._cli import options
 from symbnn_apps._cli.options import Subparsers, number_between
-from symbnn_apps._tables.reading import limits
+from symbnn_apps._tables import limits
 
 
 def add_application(

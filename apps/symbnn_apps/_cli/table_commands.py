@@ -11,8 +11,8 @@ from symbnn_apps._cli import table_output
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import reserved
 from symbnn_apps._files.guard import check_outputs, check_training_outputs
+from symbnn_apps._tables.limits import DECIMAL_MARKS
 from symbnn_apps._tables.model.table_model import TableModel
-from symbnn_apps._tables.reading.limits import DECIMAL_MARKS
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.reading.table import Table
 from symbnn_apps._tables.schema.encoding import align
@@ -44,10 +44,17 @@ def check_plot(path: str | None) -> None:
         check_figure_path(path)
 
 
-def read_training_set(
-    args: argparse.Namespace, targets: list[str], *, classes: bool = False
-) -> tuple[EncodedRows, HoldOut, int]:
-    """Returns the usable rows, those of them to hold out, and the number of the others."""
+def train(
+    args: argparse.Namespace,
+    plan: Callable[[EncodedRows], tuple[Callable[..., TableModel], list[str]]],
+    *,
+    classes: bool = False,
+) -> Any:
+    """Reads the table, prints its columns, trains and saves.
+
+    `plan(rows)` gives the function that fits a model, and words for the use of each target. The
+    result is the trial of `HoldOut.train`, if there is one to show.
+    """
     check_training_outputs(
         args.out, [args.table], force=args.force, logdir=args.logdir, plot=args.plot
     )
@@ -56,7 +63,7 @@ def read_training_set(
     data = training_set(
         table,
         table,
-        targets,
+        args.target,
         drop=args.drop,
         categorical=args.categorical,
         missing=args.missing,
@@ -71,18 +78,9 @@ def read_training_set(
         group=args.hold_out_group,
         conformal=args.conformal,
     )
-    return data, hold_out, len(table) - len(data.y)
-
-
-def train_and_save(
-    args: argparse.Namespace,
-    data: EncodedRows,
-    hold_out: HoldOut,
-    incomplete: int,
-    fit_model: Callable[..., TableModel],
-    target_uses: list[str],
-) -> Any:
-    """Prints the columns, trains and saves. Returns the trial of `HoldOut.train`, if any."""
+    incomplete = len(table) - len(data.y)
+    del table  # A workbook is in memory.
+    fit_model, target_uses = plan(data)
     strategy = start_tensorflow(args.strategy)
     from symbnn_apps._training.checkpoint import Checkpoint, fingerprint
     from symbnn_apps._training.monitored_fit import Monitor

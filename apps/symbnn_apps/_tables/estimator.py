@@ -14,8 +14,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
 
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._tables import limits
 from symbnn_apps._tables.model.table_model import TableModel
-from symbnn_apps._tables.reading import limits
 from symbnn_apps._tables.reading.frames import array_table, to_pandas
 from symbnn_apps._tables.reading.table import Table
 from symbnn_apps._tables.schema.encoding import align, encode

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from symbnn_apps._tables.schema.training_set import EncodedRows
-from symbnn_apps.regression._model.likelihoods import TargetLikelihood, choose_likelihoods, rescaled
+from symbnn_apps.regression._likelihood_choice import choose_likelihoods, rescaled
+from symbnn_apps.regression._model.likelihoods import TargetLikelihood
 from symbnn_apps.regression._model.model import RegressionModel
 from symbnn_apps.regression._model.noise import OUTPUTS_PER_TARGET
 

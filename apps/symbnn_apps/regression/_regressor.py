@@ -13,12 +13,12 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._tables import limits
 from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame, on_complete_rows
-from symbnn_apps._tables.reading import limits
 from symbnn_apps._tables.reading.frames import to_pandas
 from symbnn_apps.regression._default_fit import fit_model
+from symbnn_apps.regression._likelihood_choice import choose_likelihoods, warn_of_two_values
 from symbnn_apps.regression._loading import load_regressor
-from symbnn_apps.regression._model.likelihoods import choose_likelihoods, warn_of_two_values
 from symbnn_apps.regression._model.model import RegressionModel
 from symbnn_core import checks
 

@@ -13,8 +13,8 @@ from pyspark.sql import DataFrame
 from symbnn_apps._files.archive import saved_kind
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._tables import limits
 from symbnn_apps._tables.model.table_model import TableModel
-from symbnn_apps._tables.reading import limits
 from symbnn_apps._tables.reading.table import Table
 from symbnn_apps._tables.schema.encoding import Notify, align, encode_values
 from symbnn_apps._tables.schema.schema import Schema

@@ -3,7 +3,7 @@ import pytest
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.schema.training_set import split_sets
-from symbnn_apps.regression._model.likelihoods import choose_likelihoods
+from symbnn_apps.regression._likelihood_choice import choose_likelihoods
 
 COLUMNS = {
     "a line through 0": ("real", lambda x, rng: 3 * x + rng.normal(0, 0.3, len(x))),

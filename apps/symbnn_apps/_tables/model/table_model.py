@@ -18,7 +18,8 @@ from symbnn_apps._tables.schema.encoding import Notify
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps._tables.schema.training_set import EncodedRows
 
-Metadata, Arrays = dict[str, Any], dict[str, np.ndarray]
+Metadata = dict[str, Any]
+Arrays = dict[str, np.ndarray]
 
 
 @dataclasses.dataclass

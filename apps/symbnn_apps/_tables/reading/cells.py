@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from symbnn_apps._files.errors import InputError
+from symbnn_apps._tables.limits import DATE_ORDERS
 from symbnn_apps._tables.reading import spellings, times
-from symbnn_apps._tables.reading.limits import DATE_ORDERS
 from symbnn_apps._tables.reading.table import Table, quoted
 
 _LARGEST = 1e100  # Squares of anything larger may overflow.

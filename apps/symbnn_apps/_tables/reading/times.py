@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from symbnn_apps._tables.reading.limits import DATE_ORDERS
+from symbnn_apps._tables.limits import DATE_ORDERS
 
 YEAR_DAYS = 365.2425
 
