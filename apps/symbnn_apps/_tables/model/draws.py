@@ -13,7 +13,6 @@ from symbnn_apps._tables.model.posterior import Gaussians, TrainedEnsemble
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.schema import Inputs
 
-_TILE_ROWS = 64
 _MOST_ROWS = 960  # With a power of 2, the lines of an array compete for one place in the cache.
 _NUMBERS_IN_BLOCK = 2**19
 _NUMBERS_IN_CACHE = 2**16
@@ -68,7 +67,6 @@ def draw_outputs(
     first = members[0]
     numbers = max(count * first.output.shape[1], len(first.kernel))
     size = min(_MOST_ROWS, max(1, _NUMBERS_IN_BLOCK // numbers))
-    size -= size % _TILE_ROWS * (size > _TILE_ROWS)
     spread = spread_of_draws(count)[:, None, None]
     for start in range(0, len(inputs.dense), size):
         rows = slice(start, start + size)
@@ -138,7 +136,7 @@ class _DrawnMember:
         mean, stddev, has_unknown = known_mean, np.sqrt(known_variance), unknown.any()
         found = np.empty((outputs, count, rows), np.float32)
         step = min(count, max(1, _NUMBERS_IN_CACHE // (width * rows)))
-        before, after = _aligned_ones(2, step, width + 1, rows)  # The last 1 is the bias's.
+        before, after = np.ones((2, step, width + 1, rows), np.float32)  # The last 1 is the bias's.
         for start in range(0, count, step):
             own = slice(start, start + step)
             noise = self.first_noise[own]
@@ -150,24 +148,12 @@ class _DrawnMember:
             np.multiply(stddev[:, :width], noise[:, :width], out=x)
             x += mean[:, :width]
             _gelu(x, out=y)
-            np.matmul(self.second[own, None], _tiles(full), out=_tiles(x))
+            np.matmul(self.second[own], full, out=x)
             _gelu(x, out=y)
             np.matmul(self.output[own], full, out=found[:, own].swapaxes(0, 1))
             linear = mean[:, width:] + stddev[:, width:] * noise[:, width:]
             found[: self.locations, own] += linear.swapaxes(0, 1)
         return found
-
-
-def _tiles(array: np.ndarray) -> np.ndarray:
-    """Views (draws, units, rows) as (draws, tiles, units, rows): BLAS copies no small matrix."""
-    *others, rows = array.shape
-    return array.reshape(*others, -1, rows if rows % _TILE_ROWS else _TILE_ROWS).swapaxes(1, 2)
-
-
-def _aligned_ones(*shape: int) -> np.ndarray:
-    """Returns an array that starts on a line of the cache, so that no load straddles two."""
-    size, spare = math.prod(shape), np.ones(math.prod(shape) + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def _through(weights: np.ndarray, dense: np.ndarray, codes: np.ndarray) -> np.ndarray:
