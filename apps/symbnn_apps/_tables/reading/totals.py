@@ -53,7 +53,8 @@ def _candidates(table: Table) -> Iterator[tuple[np.ndarray, float, bool]]:
         as_total = 1.0 if gaps[0] else coincidence.of_sum(values[:0:-1], values[0], step)
         found = {range(1): np.full((2, 1), as_total)}
         for start in range(max(2, size - _LAST_ROWS), size):
-            found[range(start, size)] = coincidence.of_summaries(*np.split(values, [start]), step)
+            data, below = np.split(values, [start])
+            found[range(start, size)] = coincidence.of_summaries(data, below, step)
         for span, chances in found.items():
             ends[span].append(chances)
             if gaps[span.start] and gaps.sum() == gaps[span].sum():
