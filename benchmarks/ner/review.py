@@ -41,7 +41,8 @@ def main() -> None:
     start = time.process_time()
     runner = Runner.load(None, TagSettings())
     documents = (Document(f"{n}.txt", passages_from_text([text])) for n, text in enumerate(texts))
-    items = collect_items(unfiltered(runner, excerpts(documents)), 0.0)
+    sentences = collect_items(unfiltered(runner, excerpts(documents)), 0.0)
+    items = [*{item.key: item for item in sentences}.values()]
     results: dict[str, Any] = {
         "sentences": len(items),
         "entities": sum(guess.marked for item in items for guess in item.guesses),
@@ -55,7 +56,7 @@ def main() -> None:
             (item, [g._asdict() for g in item.guesses if g.marked]) for item in items[:FINISHED]
         ]
         out.write_text(json_lines({"text": i.text, "spans": s} for i, s in done), encoding="utf-8")
-        client = build_app(Review(items, Decisions(out), runner.model.labels, [])).test_client()
+        client = build_app(Review(sentences, Decisions(out), runner.model.labels, [])).test_client()
         unfinished = [client.get(f"/api/view?key={i.key}&step=0").json for i in items[-REPEATS:]]
 
         def finish() -> Any:

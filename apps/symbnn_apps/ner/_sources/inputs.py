@@ -1,5 +1,6 @@
 """Reading files, folders and standard input in turn, carrying on past a bad file or record."""
 
+import contextlib
 import os
 import re
 import sys
@@ -17,10 +18,8 @@ from symbnn_apps.ner._text.document import Excerpt, batches, excerpts
 
 _MOST_RECORDS_LISTED = 100
 # How the lines of `tag` and `select` open, and the review page. Nobody adds labels to these.
-_RESULT = re.compile(
-    r'\{"file": ".*", "start": \d|\{"id": ".*", "doubt": [\d.e-]+\}\n'
-    r"|<!DOCTYPE html>[\s\S]{0,500}<title>Entity review</title>"
-)
+_PAGE = r"<!DOCTYPE html>[\s\S]{0,200}default-src 'none'[\s\S]{0,300}<title>Entity review</title>"
+_RESULT = r'\{"file": ".*", "start": \d|\{"id": ".*", "doubt": [\d.e-]+\}\n|' + _PAGE
 
 
 class Failure(NamedTuple):
@@ -60,11 +59,14 @@ class InputFiles:
         if not paths and sys.stdin.isatty():
             note("reading standard input; end it with Ctrl-D")
         written, named = identity(1 if out is None else out), set(paths)
-        self.files = [
+        found = [
             file
             for file in find_files(paths or [STANDARD_INPUT], self._fail)
-            if file in named or identity(file) != written or not (adds_to or _is_result(file))
+            if file in named or identity(file) != written or not (adds_to or _opens(file, _RESULT))
         ]
+        self.files = [file for file in found if file in named or not _is_own_page(file)]
+        if found and not self.files:
+            self._fail(InputError("there is nothing to read but pages that symbnn wrote"))
 
     def read(self, ahead: int, *, progress: bool = True) -> Iterator[Excerpt]:
         """Yields every passage, lazily. Progress shows only on a terminal.
@@ -110,6 +112,13 @@ class InputFiles:
         self.successes += has_text or not faults
 
 
-def _is_result(path: str) -> bool:
-    with opened(path) as source:
-        return bool(_RESULT.match(source.opening))
+def _opens(path: str, pattern: str) -> bool:
+    with contextlib.suppress(InputError, OSError), opened(path) as source:
+        return bool(re.match(pattern, source.opening))
+    return False  # Its reader will say what is wrong.
+
+
+def _is_own_page(path: str) -> bool:
+    if is_own := path.lower().endswith((".html", ".htm")) and _opens(path, _PAGE):
+        note(f"note: {path} is a page that symbnn wrote, and is not read")
+    return is_own

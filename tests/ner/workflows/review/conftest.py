@@ -64,8 +64,8 @@ def labelled(out):
 def review(out):
     """Starts a review of some results, with whatever is on disk."""
 
-    def start(results, least=0.0, notices=()):
-        return Review(collect_items(results, least), Decisions(out), ["LOC", "ORG", "PER"], notices)
+    def start(results, least=0.0, notices=(), labels=("LOC", "ORG", "PER")):
+        return Review(collect_items(results, least), Decisions(out), labels, notices)
 
     return start
 

@@ -1,5 +1,7 @@
 import json
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +34,13 @@ class Client:
         path = f"/api/sentences/{sentence['key']}"
         return self.http.put(path, json=sentence | change, headers=headers)
 
+    def join(self, words, step, **query):
+        path = f"/api/sentences/{self.sentence(words=words, **query)['key']}/join"
+        return self.http.post(path, query_string={"step": step, **query})
+
+    def texts(self):
+        return ["".join(row["excerpt"]) for row in self.view(order="text")["rows"]]
+
 
 @pytest.fixture
 def client(review, results):
@@ -48,7 +57,8 @@ def client(review, results):
         ({"label": "LOC", "low": 0.5, "high": 0.96}, "Ann Acme"),
         ({"high": 0.5, "order": "text"}, "Ann The"),
         ({"file": "a.txt"}, "The Ann It"),
-        ({"file": "dat"}, "Acme Oslo"),
+        ({"file": "dat"}, "Acme Oslo It"),
+        ({"file": "data.txt", "order": "text"}, "Oslo It Acme"),
         ({"words": "ROME"}, "The Acme"),
         ({"status": "finished"}, ""),
         ({"low": "x", "step": "y", "key": "z"}, "The Ann Acme Oslo It"),
@@ -203,6 +213,79 @@ def test_entities_below_the_minimum_are_hints(review, results):
 def test_a_name_can_begin_inside_a_run_of_unspaced_script(review, tagged):
     words = Client(review([*tagged("a", "在北京 Zoë", {})])).sentence()["words"]
     assert [word["text"] for word in words] == ["在", "北", "京", "Zoë"]
+
+
+@pytest.mark.parametrize(
+    ("words", "hit"),
+    [
+        (" zoe  o'neill in a ", "Zoë\xa0O’Neill in\na"),
+        ("STRASSE", "Straße"),
+        ("copenhagen", "Copen-\nhagen"),
+        ("rolls-royce office", "Rolls‑Royce ofﬁce"),
+        ('"andré', "“Andre\u0301"),
+    ],
+)
+def test_a_search_finds_words_however_they_were_typed(review, tagged, words, hit):
+    text = (
+        "“Andre\u0301 met Zoë\xa0O’Neill in\r\na Straße of Copen-\nhagen, at Rolls‑Royce ofﬁces.”"
+    )
+    client = Client(review([*tagged("a", "Ann left.\n\n" + text, {})]))
+    (row,) = client.view(words=words)["rows"]
+    assert row["excerpt"][1] == hit
+
+
+def test_a_joined_sentence_survives_a_restart_and_trains(review, tagged, out, labelled):
+    text = "Yahoo! Japan grew. Yahoo! News fell.\n\nYahoo! Japan grew."
+    results = [*tagged("a", text, {"Japan": ("LOC", 0.9)}), *tagged("b", "Hi.", {})]
+    client = Client(review(results))
+    client.save(client.sentence(words="japan"), finished=True)
+    assert client.join("hi", -1).status_code == client.join("hi", 1).status_code == 400
+    seen = client.sentence(words="japan")
+    assert client.join("japan", -1).status_code == 200
+    assert client.save(seen).status_code == 404  # From a tab that missed the join.
+
+    client = Client(review(results))
+    assert client.texts() == ["Yahoo! Japan grew.", "Yahoo!", "News fell.", "Hi."]
+    sentence = client.sentence(words="japan")
+    assert sentence["spans"] == [{"start": 7, "end": 12, "label": "LOC", "checked": True}]
+    client.save(sentence, spans=[{"start": 0, "end": 12, "label": "ORG"}], finished=True)
+    assert labelled() == {"Yahoo! Japan grew.": [("Yahoo! Japan", "ORG")]}
+    assert json.loads(out.read_bytes())["id"] == "a:0-18"
+    (read,) = read_corpus(out, Columns(), "utf-8")
+    assert list(read.tags) == ["B-ORG", "I-ORG", "I-ORG", "O", "O"]
+
+
+def test_any_joins_keep_the_text_whole_even_across_passages(review, tagged, monkeypatch):
+    monkeypatch.setattr("symbnn_apps.ner._text.tokenizer.PASSAGE_TOKENS", 7)
+    names = [f"N{letter}" for letter in "abcdefgh"]
+    text = " ".join(f"{name} ran!" for name in names)
+    results = [*tagged("a", text, dict.fromkeys(names, ("PER", 0.5)))]
+    assert len(results) == 4
+    client, rng = Client(review(results)), random.Random(0)
+    while len(client.texts()) > 1:
+        client.join(f"{rng.choice(names)} ran", rng.choice([-1, 1]))
+        assert client.texts() == Client(review(results)).texts()
+    sentence = client.sentence()
+    assert "".join(word["gap"] + word["text"] for word in sentence["words"]) == text
+    assert [text[span["start"] : span["end"]] for span in sentence["spans"]] == names
+
+
+def test_the_labels_that_the_release_saved_open_whole(out, review, tagged):
+    shutil.copytree(Path(__file__).with_name("released"), out.parent, dirs_exist_ok=True)
+    files = {out: True, out.with_name(".labels.jsonl.unfinished"): False}
+    before = {path: path.read_bytes() for path in files}
+    text = out.with_name("text.txt").read_bytes().decode()
+    client = Client(review([*tagged("text.txt", text, {})]))
+    keys = [row["key"] for row in client.view()["rows"] if row["status"] != "new"]
+    shown = {own["id"]: own for own in (client.sentence(key=key, step=0) for key in keys)}
+    assert len(shown) == 7
+    for path, finished in files.items():
+        for record in map(json.loads, before[path].splitlines()):
+            sentence = shown[record["id"]]
+            assert sentence["spans"] == [{"checked": True} | span for span in record["spans"]]
+            assert sentence["finished"] == finished
+            assert client.save(sentence).status_code == 200
+    assert {path: path.read_bytes() for path in files} == before
 
 
 def test_one_file_has_one_review_at_a_time(out):

@@ -50,6 +50,21 @@ def test_the_page_says_which_files_failed(write, symbnn, saved, monkeypatch, is_
     assert is_alone or "gone.txt: No such file" in text
 
 
+def test_a_page_in_the_input_folder_is_not_tagged_on_the_next_run(write, symbnn, saved):
+    folder = write("<title>Entity review</title><p>Anna made soup.", "texts/a.html").parent
+    page = folder / "review.html"
+    arguments = ["ner", "tag", folder, "--model", saved]
+    assert symbnn(*arguments, "--format", "html", "--out", page).code == 0
+    first = page.read_bytes()
+    again = symbnn(*arguments, "--format", "html", "--out", page, "--force")
+    assert (again.code, page.read_bytes()) == (0, first)
+    assert "review.html is a page that symbnn wrote" in again.err
+    assert "review.html" not in symbnn(*arguments).out
+    assert "review.html" in symbnn("ner", "tag", page, "--model", saved).out
+    (folder / "a.html").unlink()
+    assert symbnn(*arguments).code == 1
+
+
 def test_the_page_says_that_it_is_filtered(news, symbnn, saved):
     arguments = ["ner", "tag", news, "--format", "html", "--model", saved]
     assert "Filtered" not in symbnn(*arguments).out

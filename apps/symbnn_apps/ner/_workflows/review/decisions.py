@@ -7,7 +7,7 @@ replaced whole, so no kill can leave half a record.
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from symbnn_apps._files.files import PathLike, atomic_write, check_writable
 from symbnn_apps._files.source import read_text
 from symbnn_apps.ner._corpora.json_records import json_records
 from symbnn_apps.ner._output.writers import json_lines
-from symbnn_apps.ner._workflows.review.items import Item, key_of
+from symbnn_apps.ner._workflows.review.items import Guess, Item, key_of
 
 _MAX_LABEL_CHARACTERS = 100
 
@@ -60,10 +60,23 @@ class State(NamedTuple):
             raise ValueError("two spans overlap")
         return cls(tuple(marks), finished)
 
+    def guesses(self, item: Item) -> list[Guess]:
+        """Returns the entities, of which a person's own are certain, and the hints that stand."""
+        odds = {guess[:3]: guess.confidence for guess in item.guesses}
+        hints = [] if self.finished else [guess for guess in item.guesses if not guess.marked]
+        return [Guess(*mark[:3], odds.get(mark[:3], 1.0), True) for mark in self.marks] + [
+            hint for hint in hints if not any(overlap(hint, mark) for mark in self.marks)
+        ]
+
     @property
     def version(self) -> str:
         """A digest, by which a page that is out of date is known."""
         return key_of(repr(self))
+
+
+def overlap(one: Sequence[Any], other: Sequence[Any]) -> bool:
+    """Tells whether two things that begin with a start and an end share a character."""
+    return one[0] < other[1] and other[0] < one[1]
 
 
 def _is_span(span: Any, text: str) -> bool:
@@ -87,10 +100,7 @@ class _RecordFile:
     def __init__(self, path: Path, *, finished: bool) -> None:
         self._path = path
         self._finished = finished
-        self._entries: list[_Entry] = []
-        self._stamp: tuple[int, ...] | None = None
-        self.states: dict[str, State] = {}
-        self.names: dict[str, str] = {}
+        self._keep([], None)
 
     def refresh(self) -> None:
         """Reads the file, if it is not as it was last read or written."""
@@ -124,6 +134,7 @@ class _RecordFile:
     def _keep(self, entries: list[_Entry], stamp: tuple[int, ...] | None) -> None:
         self._entries, self._stamp = entries, stamp
         self.states = {entry.key: entry.state for entry in entries}
+        self.texts = {entry.key: entry.record["text"] for entry in entries}
         self.names = {
             entry.record["text"][mark.start : mark.end]: mark.label
             for entry in entries
@@ -149,13 +160,12 @@ class _RecordFile:
 
 
 class Decisions:
-    """The states of the sentences that a person has touched, by their keys."""
+    """The `states` and `texts` of the sentences that a person has touched, by their keys."""
 
     def __init__(self, path: PathLike) -> None:
         self.name = str(path)
         self._labels = _RecordFile(Path(path), finished=True)
         self._drafts = _RecordFile(_beside(path, "unfinished"), finished=False)
-        self.states: dict[str, State] = {}
         self.refresh()
 
     @property
@@ -168,14 +178,20 @@ class Decisions:
         self._labels.refresh()
         self._drafts.refresh()
         self.states = self._drafts.states | self._labels.states
+        self.texts = self._drafts.texts | self._labels.texts
 
-    def save(self, item: Item, state: State) -> None:
-        """Writes a state. It enters one file before it leaves the other, where labels win."""
-        if state.finished:
+    def state(self, item: Item) -> State:
+        """Returns how a sentence stands."""
+        return self.states.get(item.key) or State.initial(item)
+
+    def save(self, item: Item, state: State | None) -> None:
+        """Writes a state, or none. It enters a file before it leaves the other, and labels win."""
+        if state and state.finished:
             self._labels.put(item, state)
             self._drafts.put(item, None)
         else:
-            self._drafts.put(item, None if state == State.initial(item) else state)
+            is_untouched = state == State.initial(item) and len(item.parts) == 1
+            self._drafts.put(item, None if is_untouched else state)
             self._labels.put(item, None)
         self.refresh()
 

@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from symbnn_apps.ner._model.results import NearMiss, Tagged
 from symbnn_apps.ner._model.runner import Runner
@@ -42,9 +42,8 @@ class Item(NamedTuple):
         file: Where it is from.
         text: Its characters, in which the offsets of `guesses` count.
         guesses: In order.
-        passage: The text around it.
-        tokens: Its tokens' places in the passage.
-        offset: Where `text` starts in the passage's document.
+        offset: Where `text` starts in its document.
+        parts: Its passage and its tokens' places there; several if sentences were joined.
     """
 
     key: str
@@ -52,9 +51,8 @@ class Item(NamedTuple):
     file: str
     text: str
     guesses: list[Guess]
-    passage: Passage
-    tokens: range
     offset: int
+    parts: tuple[tuple[Passage, range], ...]
 
 
 def key_of(text: str) -> str:
@@ -74,12 +72,28 @@ def unfiltered(runner: Runner, read: Iterable[Excerpt]) -> Iterator[Tagged]:
 
 
 def collect_items(results: Iterable[Tagged], min_confidence: float) -> list[Item]:
-    """Returns each distinct sentence, in order. Less confident entities become hints."""
-    items: dict[str, Item] = {}
-    for tagged in results:
-        for item in _items(tagged, min_confidence):
-            items.setdefault(item.key, item)
-    return list(items.values())
+    """Returns every sentence, in order. Less confident entities become hints."""
+    first: dict[str, list[Guess]] = {}  # A repeated sentence starts out the same everywhere.
+    items = (item for tagged in results for item in _items(tagged, min_confidence))
+    return [item._replace(guesses=first.setdefault(item.key, item.guesses)) for item in items]
+
+
+def joined(first: Item, second: Item) -> Item | None:
+    """Returns two sentences that follow each other as one, or None if a document ends between."""
+    early, late = first.parts[-1][0], second.parts[0][0]
+    if late is not early and late.offset != early.offset + len(early.text):
+        return None
+    gap = slice(first.offset + len(first.text) - early.offset, second.offset - early.offset)
+    text = first.text + (early.text + late.text)[gap] + second.text
+    later = [moved(guess, second.offset - first.offset) for guess in second.guesses]
+    name = f"{first.id.rpartition('-')[0]}-{second.id.rpartition('-')[2]}"
+    names = key_of(text), name, first.file
+    return Item(*names, text, first.guesses + later, first.offset, first.parts + second.parts)
+
+
+def moved(span: Any, distance: int) -> Any:
+    """Returns a guess or a mark as it lies in a text that begins `distance` earlier."""
+    return span._replace(start=span.start + distance, end=span.end + distance)
 
 
 def _items(tagged: Tagged, min_confidence: float) -> Iterator[Item]:
@@ -94,14 +108,14 @@ def _items(tagged: Tagged, min_confidence: float) -> Iterator[Item]:
             guesses = _guesses(tagged, tokens, 0, min_confidence)
             name = str(record.fields.get("id", source))
             names = key_of(passage.text), name, record.source or file
-            yield Item(*names, passage.text, guesses, passage, tokens, 0)
+            yield Item(*names, passage.text, guesses, 0, ((passage, tokens),))
             return
     for first, end in itertools.pairwise(itertools.accumulate(passage.lengths, initial=0)):
         text, offset = passage.text[passage.extent(first, end)], passage.starts[first]
         guesses = _guesses(tagged, range(first, end), offset, min_confidence)
         start, stop, _ = document.locate(passage, first, end)
         names = key_of(text), f"{source}:{start}-{stop}", file
-        yield Item(*names, text, guesses, passage, range(first, end), offset)
+        yield Item(*names, text, guesses, offset, ((passage, range(first, end)),))
 
 
 def _guesses(tagged: Tagged, tokens: range, offset: int, min_confidence: float) -> list[Guess]:

@@ -4,7 +4,7 @@ import contextlib
 import mimetypes
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,17 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from symbnn_apps._files.errors import InputError, printable
 from symbnn_apps.ner._workflows.review.decisions import Decisions, State
-from symbnn_apps.ner._workflows.review.items import Item
-from symbnn_apps.ner._workflows.review.views import row_view, sentence_view
+from symbnn_apps.ner._workflows.review.items import Item, joined, moved
+from symbnn_apps.ner._workflows.review.views import row_view, sentence_view, state_view
 from symbnn_apps.ner._workflows.review.worklist import Narrowing, Worklist, finished_keys, place_of
 
 _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8737
 _PAGE = Path(__file__).parents[2] / "data" / "review"
 _ROWS = 40
-_MOST_FILES = 200
+_MOST_FILES = 5_000
 _MOST_NOTICES = 100
+_ABSENT = "that sentence has been joined to another, or is not in this review"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -51,7 +52,7 @@ class Review:
     ) -> None:
         self._worklist = Worklist(items)
         self._decisions = decisions
-        self._labels = labels
+        self._labels = dict.fromkeys(labels)
         self._notices = [printable(notice) for notice in notices[:_MOST_NOTICES]]
         if len(notices) > _MOST_NOTICES:
             self._notices.append(f"And {len(notices) - _MOST_NOTICES:,} more: see the terminal.")
@@ -65,54 +66,74 @@ class Review:
 
     def view(self) -> dict[str, Any]:
         """Returns the sentence that is `step` from `key` in the narrowed list, and its page."""
-        given = request.args
-        defaults = Narrowing()._asdict().items()
-        narrowing = Narrowing(*(given.get(name, value, type(value)) for name, value in defaults))
-        key = given.get("key", "")
-        with self.lock:
-            self._decisions.refresh()
-            states = self._decisions.states
-        finished = finished_keys(states)
-        items = self._worklist.narrowed(narrowing, states, key)
-        place = place_of(items, key, given.get("step", type=int), finished)
-        first = place - place % _ROWS
-        own_labels = sorted({mark.label for state in states.values() for mark in state.marks})
-        return {
-            "sentence": self._sentence(items[place]) if items else None,
-            "rows": [
-                row_view(item, states.get(item.key), narrowing.guesses(item))
-                for item in items[first : first + _ROWS]
-            ],
-            "first": first,
-            "listed": len(items),
-            "left": sum(item.key not in finished for item in items),
-            "total": len(self._worklist.items),
-            "finished": sum(key in self._worklist.items for key in finished),
-            "labels": list(dict.fromkeys([*self._labels, *own_labels])),
-        }
+        key, by = request.args.get("key", ""), _narrowing()
+        with self._turn() as decisions:
+            states, listed = decisions.states, self._worklist.items
+            items, finished = self._worklist.narrowed(by, states, key), finished_keys(states)
+            place = place_of(items, key, request.args.get("step", type=int), finished)
+            first, item = place - place % _ROWS, items[place] if items else None
+            self._labels |= {mark.label: None for state in states.values() for mark in state.marks}
+            return {
+                "sentence": item and sentence_view(item, decisions.state(item), decisions.names),
+                "rows": [row_view(i, states.get(i.key), by) for i in items[first : first + _ROWS]],
+                "first": first,
+                "listed": len(items),
+                "left": sum(item.key not in finished for item in items),
+                "total": len(listed),
+                "finished": len(finished & listed.keys()),
+                "labels": [*self._labels],
+            }
 
-    def save(self, key: str) -> dict[str, Any]:
-        """Stores a sentence's new state, unless the page has not seen its present one."""
-        item = self._worklist.items.get(key) or abort(404, "that sentence is not in this review")
+    def save(self, key: str) -> tuple[dict[str, Any], int]:
+        """Stores a sentence's new state, or forgets it, unless the page has missed a change."""
         body = request.get_json()
         if not isinstance(body, dict):
             abort(400, "expected an object")
-        try:
-            state = State.parse(body.get("spans"), item.text, body.get("finished") is True)
-        except ValueError as error:
-            abort(400, str(error))
+        with self._turn() as decisions:
+            # Only undoing and redoing a join, which say whether to forget, reach past the list.
+            items = self._worklist.known if "forget" in body else self._worklist.items
+            item = items.get(key) or abort(404, _ABSENT)
+            try:
+                state = State.parse(body.get("spans"), item.text, body.get("finished") is True)
+            except ValueError as error:
+                abort(400, str(error))
+            if body.get("version") != decisions.state(item).version:
+                held = state_view(decisions.state(item))
+                return {"error": "this sentence was changed elsewhere", "held": held}, 409
+            decisions.save(item, None if body.get("forget") else state)
+            return state_view(decisions.state(item)), 200
+
+    def join(self, key: str) -> dict[str, Any]:
+        """Makes one sentence of two, and returns what the page must save to undo that."""
+        with self._turn() as decisions:
+            listed = self._worklist.narrowed(_narrowing(), decisions.states, key)
+            item = next((item for item in listed if item.key == key), None) or abort(404, _ABSENT)
+            pair = self._worklist.pair(item, -1 if request.args.get("step") == "-1" else 1)
+            whole = (len(pair) == 2 and joined(*pair)) or abort(400, "the text goes no further")
+            early, late = map(decisions.state, pair)
+            marks = *early.marks, *(moved(m, pair[1].offset - whole.offset) for m in late.marks)
+            if is_new := whole.key not in decisions.states:
+                decisions.save(whole, State(marks, early.finished and late.finished))
+            self._worklist.regroup(decisions.texts)
+            parts = []
+            for part in (part for part in pair if part.key not in self._worklist.items):
+                former = state_view(decisions.state(part))
+                decisions.save(part, None)
+                parts.append(former | {"key": part.key, "version": decisions.state(part).version})
+            undo = state_view(decisions.state(whole)) | {"key": whole.key, "forget": is_new}
+            return {"whole": undo, "parts": parts}
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[Decisions]:
         with self.lock:
             self._decisions.refresh()
-            if body.get("version") != self._state(item).version:
-                abort(409, "this sentence was changed elsewhere")
-            self._decisions.save(item, state)
-        return {"version": state.version}
+            self._worklist.regroup(self._decisions.texts)
+            yield self._decisions
 
-    def _sentence(self, item: Item) -> dict[str, Any]:
-        return sentence_view(item, self._state(item), self._decisions.names)
 
-    def _state(self, item: Item) -> State:
-        return self._decisions.states.get(item.key) or State.initial(item)
+def _narrowing() -> Narrowing:
+    defaults = Narrowing()._asdict().items()
+    return Narrowing(*(request.args.get(name, value, type(value)) for name, value in defaults))
 
 
 def build_app(review: Review) -> Flask:
@@ -124,6 +145,7 @@ def build_app(review: Review) -> Flask:
     app.add_url_rule("/api/about", view_func=review.about)
     app.add_url_rule("/api/view", view_func=review.view)
     app.add_url_rule("/api/sentences/<key>", view_func=review.save, methods=["PUT"])
+    app.add_url_rule("/api/sentences/<key>/join", view_func=review.join, methods=["POST"])
     app.before_request(_refuse_other_origins)
     app.after_request(_add_headers)
     for kind in (HTTPException, InputError, OSError):
@@ -147,7 +169,7 @@ def _add_headers(response: Response) -> Response:
 def _error(error: Exception) -> tuple[dict[str, Any], int]:
     if isinstance(error, HTTPException):
         return {"error": error.description}, error.code or 500
-    return {"error": printable(str(error))}, 500
+    return {"error": printable(getattr(error, "strerror", None) or str(error))}, 500
 
 
 class _QuietHandler(WSGIRequestHandler):

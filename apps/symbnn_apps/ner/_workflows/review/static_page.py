@@ -14,11 +14,14 @@ from symbnn_apps._files.errors import printable
 from symbnn_apps.ner._model.results import Entity, NearMiss, Tagged
 from symbnn_apps.ner._output.writers import DOUBTFUL, SURE, Writer, marked_up
 from symbnn_apps.ner._sources.inputs import Failure
-from symbnn_apps.ner._workflows.review.display import around, direction, shown
+from symbnn_apps.ner._workflows.review.display import after_label, around, shown
 
 _MOST_LISTED = 5_000
 _CONTEXT_CHARACTERS = 36
 _TEMPLATE = Path(__file__).parents[2] / "data" / "static_page.html"
+_LINE_BREAKS = re.compile(r"\n\s*")
+_DIGITS = [f".{place}{digit}" for place in "abcd" for digit in range(10)]
+_OTHER_ROWS = ",".join(f"body:has({own}:target) nav a:not({own})" for own in _DIGITS)
 _TARGET = re.compile(r'<a id="e(\d+)"')
 
 
@@ -48,15 +51,13 @@ def _label(entity: Entity) -> str:
     return _name(entity.label) + "?" * isinstance(entity, NearMiss)
 
 
-def _with_directions(markup: str, text: str) -> str:
-    """Sets each line's direction by all its words, where a browser would go by its first."""
-    if text.isascii():
-        return markup
-    lines = zip(markup.split("\n"), shown(text).split("\n"), strict=True)
-    return "\n".join(
-        own if plain.isascii() else f'<i class="{direction(plain)}"></i>{own}'
-        for own, plain in lines
-    )
+def _doubts(entity: Entity) -> str:
+    return f"aleatoric {entity.aleatoric:.3f}, epistemic {entity.epistemic:.3f}"
+
+
+def _stop(place: int) -> str:
+    """Returns what a row's link and its target share: a place, and a class for each digit of it."""
+    return ' tabindex="{}" class="a{} b{} c{} d{}"'.format(place, *f"{place:04}")
 
 
 class ReviewPage(Writer):
@@ -81,7 +82,7 @@ class ReviewPage(Writer):
         if tagged.passage.offset == 0:
             self._files.append((tagged.document.name, []))
             self._paths.add(tagged.document.id)
-        markup = _with_directions(marked_up(tagged, _escaped, self._mark), tagged.passage.text)
+        markup = marked_up(tagged, _escaped, self._mark)
         self._files[-1][1].append(self._body.write(markup))
         return ""
 
@@ -92,26 +93,23 @@ class ReviewPage(Writer):
             heapq.heappush(self._listed, (*rank, self._row(entity, text, extent)))
         elif rank > self._listed[0][:2]:
             heapq.heapreplace(self._listed, (*rank, self._row(entity, text, extent)))
-        title = (
-            f"confidence {entity.confidence:.3f}, aleatoric {entity.aleatoric:.3f}, "
-            f"epistemic {entity.epistemic:.3f}"
-        )
+        title = f"confidence {entity.confidence:.3f}, {_doubts(entity)}"
+        tail = after_label(text, extent.stop)
         return (
-            f'<a id="e{self._entities}"></a><mark dir="{direction(text[extent])}" {_style(entity)} '
-            f'title="{title}" data-label="{_label(entity)}">{_escaped(text[extent])}</mark>'
+            f'<a id="e{self._entities}"></a><mark {_style(entity)} title="{title}" '
+            f'data-label="{_label(entity)}" data-tail="{tail}">{_escaped(text[extent])}</mark>'
         )
 
     def _row(self, entity: Entity, text: str, extent: slice) -> str:
-        """Returns the inside of a row's link."""
-        before, after = around(text, extent.start, extent.stop, _CONTEXT_CHARACTERS)
-        words = text[extent]
+        """Returns the inside of a row's link, with at most one other line on either side."""
+        before, after = around(text, extent, _CONTEXT_CHARACTERS)
+        earlier, later = (_LINE_BREAKS.split(_escaped(own)) for own in (before, after))
+        words = f"{earlier.pop()}<strong>{_escaped(text[extent])}</strong>{later.pop(0)}"
+        excerpt = "\n".join([*earlier[-1:], words, *later[:1]]).strip()
         return (
-            f'<span class="score" {_style(entity)}>{entity.confidence:.2f}</span>'
-            f'<p dir="{direction(before + words + after)}">'
-            f"{_escaped(before)}<strong>{_escaped(words)}</strong>{_escaped(after)}</p>"
-            f"<small><bdi>{_label(entity)}</bdi> <bdi>{_name(self._files[-1][0])}</bdi> "
-            f"<span>aleatoric {entity.aleatoric:.3f}, epistemic {entity.epistemic:.3f}</span>"
-            "</small>"
+            f'<span class="score" {_style(entity)}>{entity.confidence:.2f}</span><p>{excerpt}</p>'
+            f"<small><bdi>{_label(entity)}</bdi> <cite><bdi>{_name(self._files[-1][0])}</bdi>"
+            f"</cite> <span>{_doubts(entity)}</span></small>"
         )
 
     def disclose(self, filters: Sequence[str], failures: Sequence[Failure]) -> None:
@@ -124,10 +122,11 @@ class ReviewPage(Writer):
         notices = [f"Filtered: {'; '.join(self._filters)}."] * bool(self._filters)
         notices += [failure.notice for failure in self._failures]
         listed = [(str(-number), row) for _, number, row in sorted(self._listed, reverse=True)]
-        stops = {number: f' tabindex="{place}"' for place, (number, _) in enumerate(listed, 1)}
+        stops = {number: _stop(place) for place, (number, _) in enumerate(listed, 1)}
         opening, closing = _TEMPLATE.read_text(encoding="utf-8").split("$text")
         yield Template(opening).substitute(
             summary=summary,
+            other_rows=_OTHER_ROWS,
             scale=",".join(_SHADES[::10]),
             notices="".join(f"<li>{_name(notice)}</li>" for notice in notices),
             rows="".join(f'<li><a href="#e{n}"{stops[n]}>{row}</a></li>\n' for n, row in listed),

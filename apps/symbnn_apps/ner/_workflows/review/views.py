@@ -7,9 +7,10 @@ from typing import Any
 import regex
 
 from symbnn_apps._files.errors import printable
-from symbnn_apps.ner._workflows.review.decisions import State
-from symbnn_apps.ner._workflows.review.display import around, direction, shown
-from symbnn_apps.ner._workflows.review.items import Guess, Item
+from symbnn_apps.ner._workflows.review.decisions import State, overlap
+from symbnn_apps.ner._workflows.review.display import after_label, around, shown
+from symbnn_apps.ner._workflows.review.items import Item
+from symbnn_apps.ner._workflows.review.worklist import Narrowing
 
 _CONTEXT_CHARACTERS = 160
 _ROW_CHARACTERS = 40
@@ -20,40 +21,48 @@ _UNSPACED = regex.compile(r"(?=[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line
 
 def sentence_view(item: Item, state: State, names: Mapping[str, str]) -> dict[str, Any]:
     """Returns a sentence as words with their offsets, so that the page never counts characters."""
-    start = item.offset - item.passage.offset
-    before, after = around(item.passage.text, start, start + len(item.text), _CONTEXT_CHARACTERS)
+    ends = (
+        (own.text, own.extent(at.start, at.stop)) for own, at in (item.parts[0], item.parts[-1])
+    )
+    (before, _), (_, after) = (around(text, at, _CONTEXT_CHARACTERS) for text, at in ends)
     pieces = list(_words(item, state))
-    words, position = [], 0
-    for first, end in pieces:
+    words = []
+    for (_, position), (first, end) in itertools.pairwise([(0, 0), *pieces]):
         gap, text = shown(item.text[position:first]), shown(item.text[first:end])
-        words.append({"start": first, "end": end, "gap": gap, "text": text})
-        position = end
+        tail = after_label(item.text, end)
+        words.append({"start": first, "end": end, "gap": gap, "text": text, "tail": tail})
     return {
         "key": item.key,
         "id": printable(item.id),
-        "direction": direction(item.text),
-        "before": {"text": shown(before), "direction": direction(before)},
-        "after": {"text": shown(after), "direction": direction(after)},
+        "before": shown(before),
+        "after": shown(after),
         "words": words,
         "guesses": [guess._asdict() for guess in item.guesses],
         "earlier": [] if state.finished else list(_known_names(item.text, pieces, names)),
-        "spans": [mark._asdict() for mark in state.marks],
-        "finished": state.finished,
-        "version": state.version,
+        **state_view(state),
     }
 
 
-def row_view(item: Item, state: State | None, guesses: Sequence[Guess]) -> dict[str, Any]:
-    """Returns a row of the list: an excerpt around the least certain of `guesses`."""
-    guess = min(guesses, key=lambda own: own.certainty, default=None)
-    start, end = guess[:2] if guess else (0, 0)
-    before, after = around(item.text, start, end, _ROW_CHARACTERS * (1 if guess else 2))
+def state_view(state: State) -> dict[str, Any]:
+    """Returns a state in the form in which the page sends one back."""
+    spans = [mark._asdict() for mark in state.marks]
+    return {"spans": spans, "finished": state.finished, "version": state.version}
+
+
+def row_view(item: Item, state: State | None, by: Narrowing) -> dict[str, Any]:
+    """Returns an excerpt around what was searched for, or corrected, or is least certain."""
+    hit, guesses = by.hit(item.text), by.fitting(state.guesses(item) if state else item.guesses)
+    guesses = [guess for guess in guesses if not hit or overlap(guess, hit)]
+    guess = min(guesses, key=lambda own: (own in item.guesses, own.certainty), default=None)
+    start, end = hit or (guess[:2] if guess else (0, 0))
+    before, after = around(item.text, slice(start, end), _ROW_CHARACTERS * (1 if end else 2))
+    is_checked = bool(state and guess and (*guess[:3], True) in state.marks)
     return {
         "key": item.key,
         "file": printable(item.file),
-        "direction": direction(item.text),
         "excerpt": [shown(part) for part in (before, item.text[start:end], after)],
-        "guess": guess and guess._asdict(),
+        "hit": hit,
+        "guess": guess and guess._asdict() | {"checked": is_checked},
         "status": "new" if state is None else "finished" if state.finished else "started",
     }
 
@@ -74,8 +83,6 @@ def _words(item: Item, state: State) -> Iterator[tuple[int, int]]:
     """Yields the offsets of the pieces that a span can be made of."""
     cuts = {edge for mark in state.marks for edge in mark[:2]}
     cuts.update(edge for match in _UNSPACED.finditer(item.text) for edge in match.span())
-    for token in item.tokens:
-        start, end = (at[token] - item.offset for at in (item.passage.starts, item.passage.ends))
-        yield from itertools.pairwise(
-            [start, *sorted(cuts.intersection(range(start + 1, end))), end]
-        )
+    for passage, token in ((own, token) for own, tokens in item.parts for token in tokens):
+        start, end = passage.starts[token] - item.offset, passage.ends[token] - item.offset
+        yield from itertools.pairwise(sorted({start, end, *cuts.intersection(range(start, end))}))

@@ -2,6 +2,7 @@
 
 import { byId, draw, drawAbout, highlight, warn } from "./render.js";
 import { actions, general, now } from "./session.js";
+import { typeOn } from "./types.js";
 
 const KEYS = {
   Enter: "finish", Space: "nextEntity", a: "accept", x: "reject", Delete: "reject", Backspace: "reject",
@@ -10,10 +11,13 @@ const KEYS = {
   "Shift+ArrowLeft": "endLeft", "Shift+ArrowRight": "endRight", "Shift+u": "redo",
   "Alt+Shift+ArrowLeft": "startLeft", "Alt+Shift+ArrowRight": "startRight",
   "Ctrl+Shift+ArrowLeft": "startLeft", "Ctrl+Shift+ArrowRight": "startRight",
+  "Shift+ArrowUp": "joinBefore", "Shift+ArrowDown": "joinAfter",
   "Ctrl+z": "undo", "Ctrl+Shift+z": "redo", "Ctrl+y": "redo",
 };
-const NOT_REPEATED = ["finish", "accept", "reject"]; // A held key must not decide what nobody saw.
-const DRAG_PIXELS = 8;
+// After one of these something else is selected, which a held key or a double click must not decide.
+const NOT_REPEATED = ["finish", "accept", "reject", "joinBefore", "joinAfter"];
+const DOUBLE_TAP = 400;
+const SLIP_PIXELS = 16;
 const TYPING_PAUSE = 200;
 
 const card = byId("card");
@@ -77,16 +81,32 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   const isOpenRow = target.ariaCurrent === "true" && key === "Enter";
-  if (target.matches("button") && ["Enter", " "].includes(key) && !isOpenRow) return;
+  if (target.matches("button") && ["Enter", " "].includes(key) && !isOpenRow) {
+    if (event.repeat && NOT_REPEATED.includes(target.dataset.do)) event.preventDefault();
+    return;
+  }
   let action = isOpenRow ? undefined : KEYS[nameOf(event)];
   // Some layouts need Shift for digits, so their places serve too.
-  const digit = /^[1-9]$/.exec(key)?.[0] ?? /^Digit([1-9])$/.exec(event.code)?.[1];
-  if (!action && digit && !event.ctrlKey && !event.metaKey && !event.altKey) action = "setTypeNumber";
+  const digit = /^\d$/.exec(key)?.[0] ?? /^Digit(\d)$/.exec(event.code)?.[1];
+  const type = !event.ctrlKey && !event.metaKey && !event.altKey && typeOn(digit ?? nameOf(event));
+  if (!action && type) action = "setType";
   if (!action && !isOpenRow && key !== "Escape") return;
   event.preventDefault();
   card.focus({ preventScroll: true });
-  if (action && !(event.repeat && NOT_REPEATED.includes(action))) run(action, Number(digit));
+  if (action && !(event.repeat && NOT_REPEATED.includes(action))) run(action, type);
 });
+
+let isTouch = false;
+let lastClick = {};
+document.addEventListener("pointerdown", (event) => (isTouch = event.pointerType !== "mouse"));
+
+/** Tells a click that came before its button's last one could be seen. Not all phones count taps. */
+function isSecondClick(action, { detail, timeStamp }) {
+  const isSoon = waiting > 0 || (isTouch && timeStamp - lastClick.timeStamp < DOUBLE_TAP);
+  const isSecond = detail > 1 || (action === lastClick.action && isSoon);
+  lastClick = { action, timeStamp };
+  return isSecond && NOT_REPEATED.includes(action);
+}
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-closes]")) event.target.closest("dialog").close();
@@ -94,7 +114,7 @@ document.addEventListener("click", (event) => {
   if (!control) return;
   // After a click, Enter should finish the sentence and not press this button again.
   if (event.detail) card.focus({ preventScroll: control.dataset.do !== "open" });
-  run(control.dataset.do, control.dataset.with);
+  if (!isSecondClick(control.dataset.do, event)) run(control.dataset.do, control.dataset.with);
 });
 
 typeDialog.addEventListener("submit", ({ target }) => {
@@ -102,30 +122,33 @@ typeDialog.addEventListener("submit", ({ target }) => {
   if (name) run("setType", name);
 });
 
-function wordUnder({ clientX, clientY }) {
-  const place = document.elementFromPoint(clientX, clientY)?.closest("[data-place]")?.dataset.place;
-  return place && Number(place);
-}
+const under = ({ clientX, clientY }, selector) => document.elementFromPoint(clientX, clientY)?.closest(selector);
+const placeOf = (found) => (found ? Number(found.dataset.place) : undefined);
 
 let drag = null;
 const dragged = () => ({ first: Math.min(drag.from, drag.to), last: Math.max(drag.from, drag.to) });
 
 byId("sentence").addEventListener("pointerdown", (event) => {
-  const to = wordUnder(event);
-  if (to === undefined || event.button) return;
-  const anchor = to < now.cursor.first ? now.cursor.last : now.cursor.first;
-  drag = { from: event.shiftKey ? anchor : to, to, x: event.clientX, moved: event.shiftKey };
+  const pressed = placeOf(under(event, "[data-place]")); // A word, or the rest of a mark.
+  if (pressed === undefined || event.button) return;
+  const anchor = pressed < now.cursor.first ? now.cursor.last : now.cursor.first;
+  const from = event.shiftKey ? anchor : placeOf(under(event, ".word"));
+  drag = { pressed, from, to: pressed, start: event, moved: event.shiftKey };
 });
 
+// A press is a click, however it slips, until it has gone well into another word or across its own.
 document.addEventListener("pointermove", (event) => {
-  if (!drag) return;
-  drag.to = wordUnder(event) ?? drag.to;
-  drag.moved ||= Math.abs(event.clientX - drag.x) > DRAG_PIXELS || drag.to !== drag.from;
+  const word = drag && under(event, ".word");
+  if (!word) return;
+  drag.to = placeOf(word);
+  drag.from ??= drag.to;
+  const distance = Math.hypot(event.clientX - drag.start.clientX, event.clientY - drag.start.clientY);
+  drag.moved ||= distance > Math.max(SLIP_PIXELS, drag.to === drag.from ? 0.7 * word.offsetWidth : 0);
   if (drag.moved) highlight(dragged());
 });
 
 document.addEventListener("pointerup", () => {
-  if (drag) run(...(drag.moved ? ["drag", dragged()] : ["click", drag.to]));
+  if (drag) run(...(drag.moved ? ["drag", dragged()] : ["click", drag.pressed]));
   drag = null;
 });
 

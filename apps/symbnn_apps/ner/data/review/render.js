@@ -1,11 +1,10 @@
 // Drawing the session. Users' text enters the page only as text nodes and attribute values.
 
 import { markAt, marksOf, offsetsOf, overlap, sameRange } from "./sentence.js";
-
-const HUES = [265, 150, 32, 195, 335, 58, 5, 100, 225];
-const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+import { hueOf, keyOf } from "./types.js";
 
 export const byId = (id) => document.getElementById(id);
+export const isRightToLeft = () => getComputedStyle(byId("sentence")).direction === "rtl";
 const button = (action) => document.querySelector(`[data-do="${action}"]`);
 const count = (number) => number.toLocaleString("en");
 
@@ -16,16 +15,17 @@ function element(tag, attributes, ...children) {
   return made;
 }
 
-function tinted(made, label, labels) {
-  made.style.setProperty("--hue", HUES[Math.max(0, labels.indexOf(label)) % HUES.length]);
+function tinted(made, label) {
+  made.style.setProperty("--hue", hueOf(label));
   return made;
 }
 
-function markElement(mark, text, labels) {
+function markElement(mark) {
   const classes = ["hint", "checked", "rejected"].filter((name) => mark[name]).join(" ");
-  const dir = RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr";
-  return tinted(element("mark", { class: classes, dir }), mark.label, labels);
+  return tinted(element("mark", { class: classes }), mark.label);
 }
+
+const compact = (text) => text.replace(/\n\s+/g, "\n");
 
 function textOf({ words }, { first, last }) {
   return words.slice(first, last + 1).map((word, place) => (place ? word.gap : "") + word.text).join("");
@@ -38,29 +38,27 @@ function caption({ label, hint, checked, confidence, known, formerly }) {
   return `${label}${hint ? "?" : ""} ${confidence?.toFixed(2) ?? ""}`.trim();
 }
 
-function drawSentence({ sentence, labels }, cursor) {
+function drawSentence(sentence, cursor) {
   const line = byId("sentence");
   const opening = new Map(marksOf(sentence).map((mark) => [mark.first, mark]));
-  line.dir = sentence.direction;
   line.replaceChildren();
   let parent = line;
   let last = -1;
   sentence.words.forEach((word, place) => {
     if (place > last) parent = line;
-    parent.append(word.gap);
+    parent.append(compact(word.gap));
     if (opening.has(place)) {
       const mark = opening.get(place);
-      parent = line.appendChild(markElement(mark, textOf(sentence, mark), labels));
-      Object.assign(parent.dataset, { label: caption(mark), place });
+      parent = line.appendChild(markElement(mark));
+      Object.assign(parent.dataset, { label: caption(mark), tail: sentence.words[mark.last].tail, place });
       parent.classList.toggle("chosen", sameRange(mark, cursor));
       last = mark.last;
     }
-    parent.append(element("span", { class: "word", "data-place": place }, word.text));
+    const classes = overlap(word, sentence.hit) ? "word hit" : "word";
+    parent.append(element("span", { class: classes, "data-place": place }, word.text));
   });
   if (!markAt(sentence, cursor)) highlight(cursor);
-  for (const side of ["before", "after"]) {
-    Object.assign(byId(side), { textContent: sentence[side].text, dir: sentence[side].direction });
-  }
+  for (const side of ["before", "after"]) byId(side).textContent = compact(sentence[side].trim());
   byId("source").textContent = sentence.id;
   byId("state").textContent = sentence.finished ? "Finished" : "Unfinished";
   byId("state").className = sentence.finished ? "finished" : "";
@@ -92,31 +90,34 @@ function drawTools({ view: { sentence, labels }, cursor, history }) {
   const selection = sentence ? [element("bdi", {}, textOf(sentence, cursor)), ` ${said}`] : [];
   byId("selection").replaceChildren(...selection);
   byId("types").replaceChildren(
-    ...labels.map((label, place) => {
+    ...labels.map((label) => {
       const pressed = Boolean(mark && !mark.hint && mark.label === label);
       const attributes = { "data-do": "setType", "data-with": label, "aria-pressed": pressed };
-      const key = place < 9 ? [" ", element("kbd", {}, place + 1)] : [];
-      return tinted(element("button", attributes, label, ...key), label, labels);
+      const key = keyOf(label) ? [" ", element("kbd", {}, keyOf(label).toUpperCase())] : [];
+      return tinted(element("button", attributes, label, ...key), label);
     }),
   );
   for (const control of byId("tools").querySelectorAll("button")) control.disabled = !sentence;
   button("accept").disabled = !mark;
   button("reject").disabled = !mark && !touches;
-  button("reopen").hidden = !sentence?.finished;
+  button("reopen").disabled = !sentence?.finished;
   for (const stack of ["undo", "redo"]) button(stack).disabled = !history[stack].length;
 }
 
-function rowElement({ key, file, direction, excerpt, guess, status }, { sentence, labels }) {
-  const [before, words, after] = excerpt;
-  const text = element("span", { class: "excerpt", dir: direction }, before);
-  const facts = element("span", { class: "facts" }, element("bdi", { title: file }, file));
+function rowElement({ key, file, excerpt, hit, guess, status }, { sentence }) {
+  const [before, words, after] = excerpt.map(compact);
+  const path = element("span", { class: "path", title: file }, element("bdi", {}, file));
+  const facts = element("span", { class: "facts" }, path);
   if (status !== "new") facts.append(element("span", { class: status }, status));
+  let middle = hit ? element("span", { class: "hit" }, words) : words;
   if (guess) {
     const mark = { ...guess, hint: !guess.marked };
-    text.appendChild(markElement(mark, words, labels)).append(words);
-    facts.append(element("span", {}, caption(mark)));
+    const marked = markElement(mark);
+    marked.append(middle);
+    middle = marked;
+    facts.append(element("bdi", {}, caption(mark)));
   }
-  text.append(after);
+  const text = element("span", { class: "excerpt" }, before, middle, after);
   const attributes = { "data-do": "open", "data-with": key, "aria-current": key === sentence.key };
   return element("li", {}, element("button", { ...attributes, class: status }, text, facts));
 }
@@ -165,7 +166,7 @@ export function draw(now) {
   const focused = document.activeElement?.dataset.with;
   const { sentence } = now.view;
   for (const id of ["origin", "before", "sentence", "after"]) byId(id).hidden = !sentence;
-  if (sentence) drawSentence(now.view, now.cursor);
+  if (sentence) drawSentence(sentence, now.cursor);
   drawTools(now);
   drawList(now);
   drawProgress(now);

@@ -2,11 +2,16 @@
 // A range is {first, last}: places among the sentence's words, both included.
 
 export const overlap = (a, b) => a.start < b.end && b.start < a.end;
-const isSame = (a, b) => a.start === b.start && a.end === b.end && a.label === b.label;
+export const isSame = (a, b) => a.start === b.start && a.end === b.end && a.label === b.label;
 export const sameRange = (a, b) => a.first === b.first && a.last === b.last;
 
 export function offsetsOf({ words }, { first, last }) {
   return { start: words[first].start, end: words[last].end };
+}
+
+function rangeOf(words, offsets) {
+  const touches = (word) => overlap(word, offsets);
+  return { first: words.findIndex(touches), last: words.findLastIndex(touches) };
 }
 
 /**
@@ -25,13 +30,16 @@ export function marksOf({ words, spans, guesses, earlier }) {
     ...known.map((name) => ({ ...name, hint: true, known: true })),
     ...hints.map((guess) => ({ ...guess, hint: true, rejected: guess.marked })),
   ]
-    .map((mark) => ({
-      ...mark,
-      first: words.findIndex((word) => overlap(word, mark)),
-      last: words.findLastIndex((word) => overlap(word, mark)),
-    }))
+    .map((mark) => ({ ...mark, ...rangeOf(words, mark) }))
     .filter((mark) => mark.first >= 0)
     .sort((a, b) => a.first - b.first);
+}
+
+/** Returns the range of the mark that holds some characters, or else of their words. */
+export function rangeAround(sentence, offsets) {
+  const holds = (mark) => mark.start <= offsets.start && offsets.end <= mark.end;
+  const { first, last } = marksOf(sentence).find(holds) ?? rangeOf(sentence.words, offsets);
+  return first < 0 ? undefined : { first, last };
 }
 
 export function markAt(sentence, range) {

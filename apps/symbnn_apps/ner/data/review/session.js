@@ -1,8 +1,11 @@
 // The sentence on the screen, and what can be done to it. An edit shows only once it is on disk.
 
+import { isRightToLeft } from "./render.js";
 import {
-  markAt, marksOf, mostDoubtful, nextMark, rangeAt, sameRange, withEntity, without,
+  markAt, marksOf, mostDoubtful, nextMark, rangeAround, rangeAt, sameRange, withEntity, without,
 } from "./sentence.js";
+import { ask, put } from "./server.js";
+import { assignKeys } from "./types.js";
 
 const MOST_UNDONE = 500;
 
@@ -14,48 +17,49 @@ export const now = {
   history: { undo: [], redo: [] },
 };
 
-async function ask(path, options) {
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("the server does not answer. Start the command again; all else is saved");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
-}
-
 /** Shows the sentence `step` places from `key`, or with no step the next unfinished one. */
-async function load(key = "", step = "") {
+async function load(key = "", step = "", { afresh = false } = {}) {
   const former = now.view?.sentence;
   now.view = await ask(`view?${new URLSearchParams({ ...now.narrowing, key, step })}`);
-  const { sentence } = now.view;
-  if (sentence && (sentence.key !== former?.key || now.cursor.last >= sentence.words.length)) {
+  now.view.labels = assignKeys(now.view.labels, now.about.out);
+  const { sentence, rows } = now.view;
+  if (sentence) {
+    const [start, end] = rows.find((row) => row.key === sentence.key).hit ?? [];
+    sentence.hit = { start, end };
+  }
+  if (sentence && (afresh || sentence.key !== former?.key || now.cursor.last >= sentence.words.length)) {
     const { label, low, high } = now.narrowing;
     const fits = (mark) =>
       (!label || mark.label === label) && !(mark.confidence < low || mark.confidence > (high ?? 1));
-    now.cursor = mostDoubtful(sentence, fits);
+    now.cursor = rangeAround(sentence, sentence.hit) ?? mostDoubtful(sentence, fits);
   }
   const place = new URLSearchParams({ ...now.narrowing, key: sentence?.key ?? "" });
   history.replaceState(null, "", `#${place}`);
 }
 
-/** Stores a state over the version that this page last saw, and returns how to take it back. */
-async function store({ key, version, state, former, cursor }) {
+const prefixed = (words) => (error) => {
+  throw Object.assign(error, { message: `${words} ${error.message}` });
+};
+const loadSaved = (key, step) => load(key, step).catch(prefixed("Saved, but"));
+
+/** Saves a change, shows it, and returns the change that takes it back. */
+async function store({ key, version, state, former }) {
   try {
-    const body = JSON.stringify({ ...state, version });
-    const headers = { "Content-Type": "application/json" };
-    const saved = await ask(`sentences/${key}`, { method: "PUT", headers, body });
-    return { key, version: saved.version, state: former, former: state, cursor };
+    const held = await put(key, version, state);
+    if (now.view.sentence?.key === key) Object.assign(now.view.sentence, held);
+    return { key, version: held.version, state: former, former: state };
   } catch (error) {
-    if (error.status === 409) await load(key, 0);
+    if ([404, 409].includes(error.status)) await load(key, 0);
     const shown = error.status === 409 ? ", and is shown as it now stands" : "";
     throw Object.assign(error, { message: `Not saved: ${error.message}${shown}` });
   }
 }
 
-const historyName = () => `history of ${now.about.out}`;
+const historyName = () => `decisions in ${now.about.out}`;
 
-function remember(stack, change) {
-  now.history[stack] = [...now.history[stack], change].slice(-MOST_UNDONE);
+/** Keeps a step: its `changes`, and the `key` and `cursor` to show after them. */
+function remember(stack, step) {
+  now.history[stack] = [...now.history[stack], step].slice(-MOST_UNDONE);
   try {
     sessionStorage.setItem(historyName(), JSON.stringify(now.history));
   } catch {
@@ -63,32 +67,51 @@ function remember(stack, change) {
   }
 }
 
-async function edit(change, step = 0) {
+function rememberDecision(key, changes, more) {
+  const { first, last } = now.cursor;
+  now.history.redo = [];
+  remember("undo", { key, changes, cursor: { first, last }, ...more });
+}
+
+/** Saves a change to the sentence, selects `range`, and shows the sentence `step` away. */
+async function edit(change, { step = 0, range = now.cursor, stretch } = {}) {
   const { key, version, spans, finished } = now.view.sentence;
   const former = { spans, finished };
-  const { first, last } = now.cursor;
-  const state = { ...former, ...change };
-  const back = await store({ key, version, state, former, cursor: { first, last } });
-  if (back.version !== version) {
-    now.history.redo = [];
-    remember("undo", back);
-  }
-  await load(key, step);
+  const back = await store({ key, version, state: { ...former, ...change }, former });
+  if (back.version !== version) rememberDecision(key, [back], { stretch });
+  now.cursor = range;
+  await loadSaved(key, step);
+}
+
+/** Makes one sentence of this and its neighbour, and selects the last word before the seam. */
+async function join(step) {
+  const { key, words } = now.view.sentence;
+  const path = `sentences/${key}/join?${new URLSearchParams({ ...now.narrowing, step })}`;
+  const { whole, parts } = await ask(path, { method: "POST" }).catch(prefixed("Not joined:"));
+  const changes = [...parts, whole].map(({ key, version, ...state }) => (
+    { key, version, state: { forget: false, ...state }, former: { ...state, forget: key !== whole.key } }
+  ));
+  rememberDecision(key, changes, { other: whole.key });
+  await loadSaved(whole.key, 0);
+  const { sentence } = now.view;
+  now.cursor = rangeAt(sentence, (step > 0 ? words.length : sentence.words.length - words.length) - 1);
 }
 
 async function replay(from, to) {
-  const change = now.history[from].at(-1);
-  if (!change) return;
+  const step = now.history[from].at(-1);
+  if (!step) return;
+  const { key, other = key, cursor } = step;
   try {
-    const back = await store(change);
+    const changes = [];
+    for (const change of step.changes) changes.unshift(await store(change));
     now.history[from].pop();
-    remember(to, back);
+    remember(to, { ...step, changes, key: other, other: key });
   } catch (error) {
     if (error.status < 500) now.history[from].pop(); // It can never be taken back now.
     throw error;
   }
-  await load(change.key, 0);
-  if (change.cursor.last < now.view.sentence.words.length) now.cursor = change.cursor;
+  await loadSaved(key, 0);
+  if (cursor.last < now.view.sentence?.words.length) now.cursor = cursor;
 }
 
 /** Edits the spans, then selects the next mark that has not been looked at. */
@@ -97,17 +120,22 @@ async function decide(spans) {
   now.cursor = nextMark(now.view.sentence, now.cursor, (mark) => !mark.checked && !mark.rejected);
 }
 
-/** Moves the selection to `range`, taking with it the entity or hint `mark`, if there is one. */
+/**
+ * Moves the selection to `range`, taking with it the entity or hint `mark`, if there is one. Moves
+ * in a row all start from the same spans, so that an entity which one covers comes back with the next.
+ */
 async function reshape(range, mark) {
   const { sentence } = now.view;
-  if (mark && !sameRange(mark, range)) {
-    await edit({ spans: withEntity(sentence, range, mark.label, mark) });
-  }
-  now.cursor = range;
+  if (!mark || sameRange(mark, range)) return void (now.cursor = range);
+  const { changes: [last] = [], stretch: earlier } = now.history.undo.at(-1) ?? {};
+  const goesOn = earlier && last.key === sentence.key && last.version === sentence.version;
+  const { spans, from } = goesOn && sameRange(earlier.to, mark) ? earlier : { ...sentence, from: mark };
+  const moved = sameRange(range, from) ? spans : withEntity({ ...sentence, spans }, range, mark.label, from);
+  await edit({ spans: moved }, { range, stretch: { spans, from, to: range } });
 }
 
 /** Turns a step to the right into a step through the words. */
-const onward = (right) => (now.view.sentence.direction === "rtl" ? -right : right);
+const onward = (right) => (isRightToLeft() ? -right : right);
 
 function moveEdge(edge, right) {
   const { sentence } = now.view;
@@ -139,7 +167,7 @@ export const general = {
   },
   narrow(narrowing) {
     now.narrowing = narrowing;
-    return load();
+    return load("", "", { afresh: true });
   },
   open: (key) => load(key, 0),
   refresh: () => load(now.view?.sentence?.key, 0),
@@ -149,8 +177,10 @@ export const general = {
 
 /** What can be done to a sentence. */
 export const actions = {
-  finish: () => edit({ finished: true }, ""),
+  finish: () => edit({ finished: true }, { step: "" }),
   reopen: () => edit({ finished: false }),
+  joinBefore: () => join(-1),
+  joinAfter: () => join(1),
   skip: () => move(1),
   back: () => move(-1),
   pageOn: () => move(now.about.page),
@@ -172,10 +202,6 @@ export const actions = {
   setType(name) {
     const label = now.view.labels.find((own) => own.toLowerCase() === name.toLowerCase()) ?? name;
     return edit({ spans: withEntity(now.view.sentence, now.cursor, label) });
-  },
-  setTypeNumber(number) {
-    const label = now.view.labels[number - 1];
-    return label && actions.setType(label);
   },
   click(word) {
     now.cursor = rangeAt(now.view.sentence, word);
