@@ -20,8 +20,7 @@ _MOST_LISTED = 5_000
 _CONTEXT_CHARACTERS = 36
 _TEMPLATE = Path(__file__).parents[2] / "data" / "static_page.html"
 _LINE_BREAKS = re.compile(r"\n\s*")
-_DIGITS = [f".{place}{digit}" for place in "abcd" for digit in range(10)]
-_OTHER_ROWS = ",".join(f"body:has({own}:target) nav a:not({own})" for own in _DIGITS)
+_SHARED_DIGIT = "body:has(.{0}{1}:target) .{0}{1} {{ --{0}: ; }}\n"
 _TARGET = re.compile(r'<a id="e(\d+)"')
 
 
@@ -126,7 +125,7 @@ class ReviewPage(Writer):
         opening, closing = _TEMPLATE.read_text(encoding="utf-8").split("$text")
         yield Template(opening).substitute(
             summary=summary,
-            other_rows=_OTHER_ROWS,
+            digits="".join(_SHARED_DIGIT.format(at, n) for at in "abcd" for n in range(10)),
             scale=",".join(_SHADES[::10]),
             notices="".join(f"<li>{_name(notice)}</li>" for notice in notices),
             rows="".join(f'<li><a href="#e{n}"{stops[n]}>{row}</a></li>\n' for n, row in listed),
