@@ -38,6 +38,7 @@ def test_the_review_page_lists_the_least_certain_first(news, symbnn, records, mo
 @pytest.mark.parametrize("is_alone", [True, False])
 def test_the_page_says_which_files_failed(write, symbnn, saved, monkeypatch, is_alone):
     monkeypatch.setattr("symbnn_apps._files.source.HEAD_BYTES", 1_000)
+    monkeypatch.setattr("symbnn_apps._files.source._PIECE", 1_000)
     monkeypatch.setattr("symbnn_apps.ner._text.tokenizer._WINDOW_CHARACTERS", 1_000)
     bad = write(b"Anna made soup today.\n" * 200 + b"\xff", "<bad>.txt")
     others = [] if is_alone else [write("Clara came.", "good.txt"), bad.with_name("gone.txt")]
