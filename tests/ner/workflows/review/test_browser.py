@@ -1,5 +1,6 @@
 """Both pages in headless Chromium. Nothing waits for a time: the page says when it is idle."""
 
+import contextlib
 import re
 import shutil
 
@@ -48,19 +49,26 @@ def context():
 @pytest.fixture
 def tab(context):
     """Opens an address. A script's error, or a request to anywhere else, fails the test."""
-    faults = []
+    faults, spare = [], [*context.pages]  # A new tab costs more than most tests.
 
     def open_tab(url, size=None):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+        page = spare.pop() if spare else context.new_page()
+        listeners = {
+            "pageerror": lambda error: faults.append(error),
+            "request": lambda sent: sent.url.startswith(url) or faults.append(sent.url),
+        }
+        stack.callback(page.goto, "about:blank")
+        stack.callback(page.emulate_media, media="null")
+        stack.callback(page.unroute_all)
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            stack.callback(page.remove_listener, event, listener)
         page.set_viewport_size(size or {"width": 1200, "height": 700})
         page.goto(url)
         return idle(page) if url.startswith("http") else page
 
-    yield open_tab
-    for page in context.pages:
-        page.close()
+    with contextlib.ExitStack() as stack:
+        yield open_tab
     assert faults == []
 
 
@@ -416,6 +424,7 @@ def test_a_search_marks_and_selects_its_hit(tab, serve, review, tagged, news):
         assert page.locator("#rows .hit").all_text_contents() == [hit]
         assert "".join(page.locator("#sentence .hit").all_text_contents()) == "".join(hit.split())
         assert page.text_content("#selection bdi") == hit
+    assert "\n" not in page.inner_text("#sentence")  # It was only wrapped.
 
 
 def test_the_list_follows_the_saved_labels_and_the_file(tab, serve, review, results):

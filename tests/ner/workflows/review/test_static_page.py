@@ -59,8 +59,10 @@ def test_a_page_in_the_input_folder_is_not_tagged_on_the_next_run(write, symbnn,
     first = page.read_bytes()
     again = symbnn(*arguments, "--format", "html", "--out", page, "--force")
     assert (again.code, page.read_bytes()) == (0, first)
-    assert "review.html is a page that symbnn wrote" in again.err
-    assert "review.html" not in symbnn(*arguments).out
+    lines = symbnn(*arguments)
+    assert "review.html is a page that symbnn wrote" in lines.err
+    assert "a.html" in lines.out
+    assert "review.html" not in lines.out
     assert "review.html" in symbnn("ner", "tag", page, "--model", saved).out
     (folder / "a.html").unlink()
     assert symbnn(*arguments).code == 1

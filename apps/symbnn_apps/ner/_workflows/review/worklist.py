@@ -40,8 +40,8 @@ class Narrowing(NamedTuple):
 
     def fitting(self, guesses: Iterable[Guess]) -> list[Guess]:
         """Returns the guesses of the chosen type and confidence."""
-        typed = (guess for guess in guesses if self.label in ("", guess.label))
-        return [guess for guess in typed if self.low <= guess.confidence <= self.high]
+        label, low, high = self[:3]
+        return [g for g in guesses if label in ("", g.label) and low <= g.confidence <= high]
 
     def hit(self, text: str) -> tuple[int, int] | None:
         """Returns where the words are first found."""
@@ -86,10 +86,9 @@ class Worklist:
     def narrowed(self, by: Narrowing, states: Mapping[str, State], kept: str) -> Sequence[Item]:
         """Lists the sentences that fit, and the one whose key is `kept`, which is on the screen."""
         listed = self._listed(by.file, by.order)
-        items = [
-            *listed.values(),
-            *(self.items[k] for k in {kept} & self.items.keys() if k not in listed),
-        ]
+        items = [*listed.values()]
+        if kept in self.items and kept not in listed:
+            items.append(self.items[kept])
         if words := _folded(by.words):
             items = [i for i in items if words in self._folded(i.text) or i.key == kept]
         if by.status in ("finished", "unfinished"):
@@ -97,11 +96,14 @@ class Worklist:
             items = [item for item in items if (item.key in finished) == wanted or item.key == kept]
         if by[:3] == Narrowing()[:3]:
             return items
-        standing = ((i, states[i.key].guesses(i) if i.key in states else i.guesses) for i in items)
-        items = [item for item, guesses in standing if by.fitting(guesses) or item.key == kept]
+        ranked = []
+        for item in items:
+            own, state = by.fitting(item.guesses), states.get(item.key)
+            if (by.fitting(state.guesses(item)) if state else own) or item.key == kept:
+                ranked.append((certainty(own), item))
         if by.order not in ("text", "random"):  # By the model's doubt, so that no edit moves a row.
-            items.sort(key=lambda item: certainty(by.fitting(item.guesses)))
-        return items
+            ranked.sort(key=lambda pair: pair[0])
+        return [item for _, item in ranked]
 
     def _list(self, file: str, order: str) -> dict[str, Item]:
         files = {file} if file in self.files else {own for own in self.files if file in own}

@@ -27,6 +27,10 @@ function markElement(mark) {
 
 const compact = (text) => text.replace(/\n\s+/g, "\n");
 
+/** Lets a sentence flow over a line end before a small letter, where an editor has wrapped it. */
+const flowing = (text, following = "") =>
+  compact((text + following).replace(/(?<!\n\s*)\n(?= *\p{Ll})/gu, " ").slice(0, text.length));
+
 function textOf({ words }, { first, last }) {
   return words.slice(first, last + 1).map((word, place) => (place ? word.gap : "") + word.text).join("");
 }
@@ -46,7 +50,7 @@ function drawSentence(sentence, cursor) {
   let last = -1;
   sentence.words.forEach((word, place) => {
     if (place > last) parent = line;
-    parent.append(compact(word.gap));
+    parent.append(flowing(word.gap, word.text));
     if (opening.has(place)) {
       const mark = opening.get(place);
       parent = line.appendChild(markElement(mark));
@@ -105,7 +109,7 @@ function drawTools({ view: { sentence, labels }, cursor, history }) {
 }
 
 function rowElement({ key, file, excerpt, hit, guess, status }, { sentence }) {
-  const [before, words, after] = excerpt.map(compact);
+  const [before, words, after] = excerpt.map((part, place) => flowing(part, excerpt[place + 1]));
   const path = element("span", { class: "path", title: file }, element("bdi", {}, file));
   const facts = element("span", { class: "facts" }, path);
   if (status !== "new") facts.append(element("span", { class: status }, status));
