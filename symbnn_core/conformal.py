@@ -42,16 +42,6 @@ def class_scores(probabilities: Any, ops: Any = np) -> Any:
     return -ops.where(is_likeliest, 1.0, probabilities)
 
 
-def class_threshold(
-    probabilities: np.ndarray,
-    labels: np.ndarray,
-    level: float,
-    error: type[ValueError] = ValueError,
-) -> float:
-    """Returns the threshold from held-out probabilities, (rows, classes), and class indices."""
-    return threshold(class_scores(probabilities)[np.arange(len(labels)), labels], level, error)
-
-
 def class_sets(probabilities: Any, threshold: float, ops: Any = np) -> Any:
     """Tells which classes are in each row's set."""
     return class_scores(probabilities, ops) <= threshold

@@ -25,7 +25,8 @@ def test_sets_from_overconfident_probabilities_cover_and_are_never_empty():
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(-1)
     wrong = special.softmax(15 * logits, axis=-1).astype("float32")
     for level in (0.5, 0.9):
-        threshold = conformal.class_threshold(wrong[:10_000], labels[:10_000], level)
+        scores = conformal.class_scores(wrong)[np.arange(10_000), labels[:10_000]]
+        threshold = conformal.threshold(scores, level)
         sets = conformal.class_sets(wrong[10_000:], threshold)
         assert sets[np.arange(10_000), labels[10_000:]].mean() == pytest.approx(level, abs=0.015)
         assert sets.any(axis=-1).all()

@@ -1,21 +1,20 @@
 """The tensor type, and the few operations on tensors and datasets that `keras.ops` lacks."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
-Tensor = tf.Tensor
-Spec = tf.TensorSpec
-Dataset = tf.data.Dataset
+Tensor: TypeAlias = tf.Tensor
+Spec: TypeAlias = tf.TensorSpec
+Dataset: TypeAlias = tf.data.Dataset
 
 multiply_no_nan = tf.math.multiply_no_nan
 ndtri = tf.math.ndtri
 
 gather = tf.gather
 """Takes rows. Unlike `keras.ops.take`, it spends nothing on negative indices and refuses them."""
-
 
 read = tf.convert_to_tensor
 """Returns a variable's present value. `keras.ops.convert_to_tensor` returns the variable itself."""

@@ -218,7 +218,7 @@ class BayesianLayer(keras.Layer):
 
         fields = [*(scope.step_fields.get() or {}).get(id(self), ())] or self._mean_fields()
         # The biases are one group for the prior, whatever their shape.
-        fields[1:] = [MeanField(*map(_flat, q[:3]), None) for q in fields[1:]]
+        fields[1:] = [_flat(q) for q in fields[1:]]
         parts = [self._prior._kl(q, functools.partial(noise, q)) for q in fields]
         return ops.cast(sum(parts[1:], parts[0]), keras.config.floatx())
 
@@ -314,8 +314,8 @@ def look_up(get: Callable[[Any], Any], name: str, value: Any) -> Any:
         checks.refuse(name, "a callable or a name that Keras knows", value)
 
 
-def _flat(tensor: Tensor) -> Tensor:
-    return tensor if len(tensor.shape) == 1 else ops.reshape(tensor, [-1])
+def _flat(q: MeanField) -> MeanField:
+    return q if len(q.mean.shape) == 1 else MeanField.of(ops.ravel(q.mean), ops.ravel(q.log_stddev))
 
 
 def _filled(array: np.ndarray) -> Callable[..., Tensor]:

@@ -5,12 +5,7 @@ from keras import ops
 from tensorflow_probability import distributions as tfd
 
 from tfp_symbnn._backend.tensors import Tensor
-from tfp_symbnn._objective.likelihoods import (
-    Likelihood,
-    Noise,
-    NoisyLikelihood,
-    refuse_targets,
-)
+from tfp_symbnn._objective.likelihoods import Likelihood, Noise, NoisyLikelihood, refuse_targets
 from tfp_symbnn._serialization import register
 
 

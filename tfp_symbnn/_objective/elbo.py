@@ -10,10 +10,7 @@ from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import adam, compiling, replicas
-from tfp_symbnn._backend.keras_internals import (
-    padding_mask,
-    rearranged,
-)
+from tfp_symbnn._backend.keras_internals import padding_mask, rearranged
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._data import for_each_output
 from tfp_symbnn._layers import scope
@@ -125,8 +122,7 @@ class ElboModel(Wrapper, replicas.DistributedModel):
         rows, mask = ops.shape(outputs[0][0])[0], padding_mask(outputs[0][0])
         items = rows if mask is None else ops.count_nonzero(mask[:, 0])
         copies = self.distribute_strategy.num_replicas_in_sync
-        self._check_num_data()
-        layers = bayesian_layers(self)
+        self._check_num_data()  # A model without `keras.Input` is built only by its first step.
         with scope.holding(scope.kl_is_counted, True):
             y = keras.tree.map_structure(self._repeat, y)
             sample_weight = self._map_weights(sample_weight, y_pred, self._repeat, self._for_passes)
@@ -139,6 +135,7 @@ class ElboModel(Wrapper, replicas.DistributedModel):
         penalties = on_weights + (penalties - on_weights) / self.num_samples
 
         networks = len(self._networks)
+        layers = bayesian_layers(self)
         parts = [layer._kl(self.num_samples) * layer._penalty.shares for layer in layers]
         weighted, kl = ops.unstack(sum(parts, ops.zeros(2, total.dtype)))
         kl, penalties = kl / networks, penalties + weighted

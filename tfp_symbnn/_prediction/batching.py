@@ -142,10 +142,8 @@ def _graph(
         for pair in zip(losses, calibrations_of(model, len(losses)), strict=True)
     ]
 
-    any_seed, is_conformal = (
-        ops.convert_to_tensor(0),
-        calibrations_of(model, 1)[0].scores is not None,
-    )
+    any_seed = ops.convert_to_tensor(0)
+    is_conformal = calibrations_of(model, 1)[0].scores is not None
 
     @own_graph
     def summarise(inputs: Any, targets: list[Any], seed: Tensor, _: str) -> list[Summary]:

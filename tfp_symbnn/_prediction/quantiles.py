@@ -67,9 +67,7 @@ def tabulated(cdf: Callable[[Any], Any], quantile: Callable[[float], float]) -> 
     def interpolate(z: Tensor) -> Tensor:
         place = ops.minimum(ops.log(1 + ops.abs(z)) / step, _TABLE_STEPS)
         index = ops.maximum(ops.minimum(ops.cast(place, "int32"), _TABLE_STEPS), 0)  # Even of NaN.
-        start, slope = (
-            gather(ops.convert_to_tensor(t, z.dtype), index) for t in (table, np.diff(table))
-        )
+        start, slope = (gather(ops.cast(t, z.dtype), index) for t in (table, np.diff(table)))
         tail = ops.exp(start + slope * (place - ops.cast(index, z.dtype)))
         return ops.where(z < 0, tail, 1 - tail)
 

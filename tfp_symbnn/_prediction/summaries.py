@@ -1,6 +1,5 @@
 """From draws of a model's outputs to a predictive mean, its uncertainty and intervals."""
 
-import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -69,13 +68,10 @@ def summariser(
 ) -> Summarise:
     """Returns the function that gives a `Prediction`'s fields. Without `level`, no interval."""
     check_likelihood(loss)
-    mix = functools.partial(
-        mixture_of, loss, temperature=calibration.temperature, arithmetic=arithmetic
-    )
     thresholds = calibration.thresholds(level)
 
     def summarise(draws: Tensor, y: Tensor | None) -> Summary:
-        mixture = mix(draws)
+        mixture = mixture_of(loss, draws, calibration.temperature, arithmetic)
         summary = mixture.split._asdict()
         if isinstance(mixture, ClassMixture):
             summary["entropy"], summary["mutual_information"] = mixture.entropies()

@@ -11,6 +11,7 @@ from tfp_symbnn._backend import random
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import BayesianLayer, look_up
+from tfp_symbnn._layers.priors import Prior
 
 LOOP = ("return_sequences", "return_state", "go_backwards", "unroll", "zero_output_for_mask")
 
@@ -37,26 +38,53 @@ class BayesianRecurrent(BayesianLayer):
 
     _gates: ClassVar[int]
     _states: ClassVar[int]
+    _switch: ClassVar[str]  # The one argument, true by default, that only this kind of layer has.
     stateful = False  # `Bidirectional` asks.
 
     def __init__(
         self,
         units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "sigmoid",
         *,
-        recurrent_activation: Any,
-        recurrent_initializer: Any,
-        dropout: float,
-        recurrent_dropout: float,
-        return_sequences: bool,
-        return_state: bool,
-        go_backwards: bool,
-        unroll: bool,
+        num_data: int,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        recurrent_initializer: Any = "orthogonal",
+        bias_initializer: Any = "zeros",
+        dropout: float = 0.0,
+        recurrent_dropout: float = 0.0,
+        return_sequences: bool = False,
+        return_state: bool = False,
+        go_backwards: bool = False,
+        unroll: bool = False,
+        prior: float | Prior = 1.0,
+        fixed_mask: Any = None,
+        fixed_value: Any = 0.0,
+        kl_weight: float = 1.0,
+        seed: int | None = None,
+        initial_stddev: float = 0.01,
         zero_output_for_mask: bool = False,
         supports_masking: bool = True,
         stateful: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        is_on = checks.boolean(self._switch, kwargs.pop(self._switch, True))
+        super().__init__(
+            activation=activation,
+            num_data=num_data,
+            prior=prior,
+            fixed_mask=fixed_mask,
+            fixed_value=fixed_value,
+            kl_weight=kl_weight,
+            seed=seed,
+            use_bias=use_bias,
+            kernel_initializer=kernel_initializer,
+            bias_initializer=bias_initializer,
+            initial_stddev=initial_stddev,
+            **kwargs,
+        )
+        setattr(self, self._switch, is_on)
         if stateful:
             remedy = "pass the last `return_state` as the next `initial_state`"
             checks.refuse("stateful", f"False, as each draw has a state of its own: {remedy}", True)
@@ -188,7 +216,7 @@ class BayesianRecurrent(BayesianLayer):
         return run(sequences, initial_state=initial_state, mask=mask, training=training)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("units", "dropout", "recurrent_dropout", "supports_masking", *LOOP)
+        names = ("units", "dropout", "recurrent_dropout", "supports_masking", self._switch, *LOOP)
         return (
             super().get_config()
             | {name: getattr(self, name) for name in names}

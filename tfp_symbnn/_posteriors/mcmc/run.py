@@ -112,9 +112,7 @@ def mcmc(
     _check_memory(shape, free.dtype.itemsize, rows * row_bytes, method)
     starts = [(free.start(start, rng), rng) for rng in rngs]
     for first in range(0, density.rows, rows):  # Eagerly, as XLA drops a likelihood's own checks.
-        _check_finite(
-            density(ops.convert_to_tensor(starts[0][0]), take_rows(data, first, first + rows))
-        )
+        _check_finite(density(ops.array(starts[0][0]), take_rows(data, first, first + rows)))
     _warn_of_untrained_noise(model)
 
     sampler = (

@@ -65,7 +65,7 @@ class Sghmc:
         rows, size = self._density.rows, BATCHES_AT_ONCE * self._batch_size
         blocks = np.split(np.arange(rows), range(size, rows, size))
         parts = (self._gradient_on(position, self._take(b)).numpy() * len(b) for b in blocks)
-        return _Anchor(position, ops.convert_to_tensor(sum(parts) / rows))
+        return _Anchor(position, ops.array(sum(parts) / rows))
 
     def _steps(
         self,
@@ -118,9 +118,7 @@ class Sghmc:
     ) -> Iterator[Transition]:
         """Yields transitions for ever. The first `warmup` descend as Adam would, and then adapt."""
         ones, rows = np.ones_like(position), self._density.rows
-        state = _State(
-            *map(ops.convert_to_tensor, (position, 0 * ones, ones, ones / len(ones) ** 0.5))
-        )
+        state = _State(*map(ops.array, (position, 0 * ones, ones, ones / len(ones) ** 0.5)))
         descent, epoch = round(_DESCENT_SHARE * warmup), math.ceil(rows / _STEPS / self._batch_size)
         step_size, anchor = _DESCENT_STEP_SIZE, None
         for number, batches in enumerate(self._batches(rng)):
@@ -130,7 +128,7 @@ class Sghmc:
             noise = rng.standard_normal((_STEPS, len(position)), position.dtype)
             moved, heat = self._run(state, anchor, np.array(settings, ones.dtype), batches, noise)
             diverged = not all(np.isfinite(part.numpy()).all() for part in moved)
-            state = state._replace(momentum=ops.convert_to_tensor(0 * ones)) if diverged else moved
+            state = state._replace(momentum=ops.array(0 * ones)) if diverged else moved
             if diverged and number < warmup:
                 step_size /= 2
             elif descent <= number < warmup:
