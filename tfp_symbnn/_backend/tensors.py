@@ -1,14 +1,14 @@
 """The tensor type, and the few operations on tensors and datasets that `keras.ops` lacks."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow import Tensor
 
-Tensor: TypeAlias = tf.Tensor
-Spec: TypeAlias = tf.TensorSpec
-Dataset: TypeAlias = tf.data.Dataset
+Spec = tf.TensorSpec
+Dataset = tf.data.Dataset
 
 multiply_no_nan = tf.math.multiply_no_nan
 ndtri = tf.math.ndtri
@@ -20,7 +20,7 @@ read = tf.convert_to_tensor
 """Returns a variable's present value. `keras.ops.convert_to_tensor` returns the variable itself."""
 
 
-def is_endless(dataset: Dataset) -> bool:
+def is_endless(dataset: tf.data.Dataset) -> bool:
     """Tells whether a dataset repeats for ever."""
     return bool(dataset.cardinality() == tf.data.INFINITE_CARDINALITY)
 
