@@ -1,5 +1,6 @@
 import codecs
 import io
+import re
 import sys
 
 import pyarrow as pa
@@ -70,6 +71,22 @@ def test_paths_lose_their_names_and_stay_apart(write, symbnn, tmp_path):
         "PER/notes.txt": "d",
         "PER-2/notes.txt": "c",
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "clean"),
+    [
+        ("Okonkwo, Maria", "PER"),
+        ("李明", "PER"),
+        ("Иван Петров", "PER"),
+        ("jdelacroix", "PER"),
+    ],
+)
+def test_a_folder_may_be_all_that_names_someone(write, symbnn, tmp_path, name, clean):
+    write("From: Mail Delivery Subsystem <a@b.example>\n\nNo mail.", f"in/mail/{name}/a.eml")
+    assert symbnn("ner", "redact", tmp_path / "in", "--out", tmp_path / "out", *FAST).code == 0
+    (path,) = files_in(tmp_path / "out")
+    assert re.sub("LOC|ORG", "PER", path) == f"mail/{clean}/a.eml"
 
 
 def test_a_partitioned_table_is_still_one(symbnn, tmp_path):

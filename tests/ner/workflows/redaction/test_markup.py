@@ -1,4 +1,5 @@
 import re
+import tomllib
 
 import pytest
 
@@ -45,6 +46,29 @@ def test_a_page_is_written_in_the_charset_that_it_names(redact):
 def test_escapes_in_a_text_hide_no_name(redact, name):
     text = r"<p>Hi,\n{} saved it in C:\new &amp; left.</p>"
     assert redact(text.format(name), "a.txt", "--labels", "PER") == text.format("[PER]")
+
+
+def test_no_attribute_or_property_passes_unread(redact):
+    given, clean = versions(
+        """<a target="{+44 20 7946 0958|[PHONE]}" role="{Mary Jones}">
+        <F name="Surname">{Stone}</F></a>"""
+    )
+    assert redact(given, "a.xml") == clean
+    given, clean = versions(
+        "<p class='{j@x.example|EMAIL}'><table><tr><th>Surname<td>{Rich}<th>Zip<td>{3051|[ADDRESS]}"
+    )
+    assert redact(given, "a.html") == clean
+    given, clean = versions(
+        "BEGIN:VCARD\nX-CANDIDATE:{John Smith}\nBDAY;VALUE=text:{3 May 1980|[DATE]}\n"
+        "X-A;x-user={gmarch77}:b\nTZ;TZID=Europe/Berlin:Europe/Berlin\nEND:VCARD\n"
+    )
+    assert redact(given, "a.vcf") == clean
+
+
+def test_settings_files_stay_valid(redact):
+    assert redact("greeting: John Smith wrote it\n", "a.yaml") == "greeting: PER wrote it\n"
+    clean = redact('phone = 2025550143\nby = "John Smith"\n', "a.toml")
+    assert tomllib.loads(clean) == {"phone": "[PHONE]", "by": "[PER]"}
 
 
 def test_xml_stays_xml(redact):

@@ -27,6 +27,7 @@ MEANING = (
     "|The total: 48213977.|We shipped 1234567 units.|It is 3.14159265, roughly."
     "|Scores were 1 2 3 4 5 6 7 8.|It has a 1920x1080 screen and error 0x80070005."
     "|Only 3 since 2019 had it.|It listens on 127.0.0.1.|He has Parkinson's disease."
+    "|It was 1.250.000,00 EUR.|Take 100-100-50-100 of it.|It runs on 120.0.6099.129."
     "|Dear Sir, the Danish cheese is fine.|Customer: I want a refund."
 )
 
@@ -75,12 +76,25 @@ def test_a_mistyped_card_goes(shapes):
         "Address: {ADDRESS the old mill, 7 kiln side} Phone: {PHONE 55 01 43}\nIt is damp.",
         "Address:\n{ADDRESS 7 Kiln Side}\n{ADDRESS Upper Marsh}\n\nIt is damp.",
         'surname: {PER long}\n"fname": "{PER Summer}", user={PER jd7} password: {ID hunter}',
-        "Write to {ADDRESS 10115 Berlin} before 2030.",
+        "We said 你好 and left.",
         r"It is in C:\Users\{PER zqwerty}\old and /home/{PER zz_top}/new.",
         "The file of {PER Семен Вдовенко} is with {PER 山田太郎} today.",
+        "Здравствуйте, меня зовут {PER Иван Петров}.",
+        "The password is {ID Tr0ub4dor&3}\npassword: {ID correct horse battery}",
+        "It came by tcp/{ID 198.18.4.9} and /block/{ID 192.0.2.88}.",
+        "Zip: {ADDRESS 10000}\nour no. {ID 12345}. "
+        "Give 10000 units for $10000 or 123.45 to {ID 12345}.",
+        r"It said \ud83d\ude_x and \ud83d.",
         "She saw Dr. {PER Long} about it.",
     ],
 )
-def test_what_a_label_or_a_neighbour_gives_away(redactor, marked):
+def test_what_is_found_without_the_tagger(saved, marked):
+    redactor = Redactor(saved, labels=["PER", *IDENTIFIERS])  # This model knows only cooking.
     given, clean = (re.sub(r"\{(\w+) (.*?)\}", own, marked) for own in (r"\2", r"[\1]"))
     assert redactor.redact(given) == clean
+
+
+def test_a_number_beside_a_place_is_a_postcode(redactor):
+    assert (
+        redactor.redact("Write to 10115 Berlin before 2030.") == "Write to [ADDRESS] before 2030."
+    )

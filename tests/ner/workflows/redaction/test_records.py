@@ -101,6 +101,8 @@ FORMS = {
     "a.md": lambda rows: "See:\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows) + "Done.",
     "a.html": lambda rows: "<table>" + "".join("<tr><td>" + "<td>".join(row) for row in rows),
     "a.json": lambda rows: json.dumps([dict(zip(rows[0], r, strict=True)) for r in rows[1:]]),
+    "split.json": lambda rows: json.dumps({"columns": rows[0], "data": rows[1:]}),
+    "pairs.json": lambda rows: json.dumps([{"name": rows[0][0], "value": r[0]} for r in rows[1:]]),
     "a.eml": lambda rows: "Content-Type: application/vnd.ms-excel\n\n" + FORMS["a.csv"](rows),
 }
 
@@ -124,12 +126,24 @@ def test_a_column_is_judged_whole_in_any_format(redact, name, key):
         "Date,{PER Paul Renwick},Total\n3 May,4,5\n",
         "Name,{PER Long}\nPhone,{PHONE 5550143}\nStatus,Open\n",
         "customer_id,revenue,zip,phone\n{ID 17},48213977,{ADDRESS 2663},{PHONE 2025550143.0}\n",
+        "first_name,surname,dept\n{PER Nan},{PER Null},x\nTotal,,y\n",
+        'diagnosis,drug,balance\nCrohn\'s,Allegra,"12.345.678,90"\n'
+        "Parkinson's,Lipitor,1 234 567\n",
         "id,product,phone\n1,Lipitor,iPhone 12\n",
     ],
 )
 def test_cells_and_headings_decide_together(redact, marked):
     given, clean = (re.sub(r"\{(\w+) (.*?)\}", own, marked) for own in (r"\2", r"[\1]"))
     assert redact(given, "a.csv") == clean
+
+
+def test_a_dump_of_sql_has_columns(redact):
+    dump = (
+        "INSERT INTO c (id, `last_name`, zip) VALUES (1, '%s', '%s'),\n(2, '%s', NULL);\n"
+        "COPY public.c (id, surname) FROM stdin;\n3\t%s\n\\.\n"
+    )
+    clean = dump % ("[PER]", "[ADDRESS]", "[PER]", "[PER]")
+    assert redact(dump % ("Long", "90210", "O''Day", "Short"), "a.sql") == clean
 
 
 def test_keys_that_are_names_stay_apart(redact):
@@ -192,7 +206,13 @@ def test_int96_keeps_nanoseconds_and_far_years(redact):
         assert file.read()[name].combine_chunks() == columns[name]
 
 
-def test_a_number_that_may_not_be_null_becomes_zero(redact):
-    schema = pa.schema([pa.field("phone", pa.int64(), nullable=False)])
-    clean = pq.read_table(io.BytesIO(redact(parquet(pa.table([[2025550143]], schema=schema)), "a")))
-    assert (clean.schema, clean["phone"].to_pylist()) == (schema, [0])
+def test_a_value_that_may_not_be_null_becomes_zero(redact):
+    phone, scan = pa.field("phone", pa.int64(), False), pa.field("scan", pa.binary(4), False)
+    calls = pa.map_(pa.int64(), pa.string())
+    schema = pa.schema([phone, scan, ("inner", pa.struct([phone])), ("calls", calls)])
+
+    def table(number, data):
+        return pa.table([[number], [data], [{"phone": number}], [[(number, "a")]]], schema=schema)
+
+    clean = redact(parquet(table(2025550143, b"\xffabc")), "a")
+    assert pq.read_table(io.BytesIO(clean)).equals(table(0, bytes(4)))

@@ -75,6 +75,22 @@ def test_pseudonyms_follow_a_person_through_forms_and_calls():
     assert redactor.redact(text) == "Call [PHONE_1], [PHONE_1] or [PHONE_2]."
 
 
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("Cc: Mary Jones, Peter Jones, Mary Smith", "Cc: [PER_1], [PER_2], [PER_3]"),
+        ("Ann Lee met Bob Lee. Ann Lee left.", "[PER_1] met [PER_2]. [PER_1] left."),
+        ("Call 212-555-0199 or 312-555-0199.", "Call [PHONE_1] or [PHONE_2]."),
+    ],
+)
+def test_pseudonyms_keep_neighbours_apart(text, clean):
+    assert numbered().redact(text) == clean
+
+
+def test_a_term_keeps_its_signs():
+    assert Redactor("fast", always=["C++", "#1"]).redact("c, 1, c++, #1") == "c, 1, [ID], [ID]"
+
+
 def test_a_first_name_and_a_surname_in_two_fields_are_one_person():
     rows = [{"fname": "John", "lname": own, "note": f"Ask John {own}."} for own in ("Doe", "Lee")]
     assert [[*row.values()] for row in numbered().redact_records(rows)] == [
@@ -97,6 +113,7 @@ def test_a_key_keeps_pseudonyms_and_is_private(tmp_path):
 
 def test_records_are_copied_with_their_other_values(redactor):
     record = {"name": {"first": "Long"}, "tel": 2025550143, "n": [1, 2.5, None, True], 7: ("a",)}
+    record["mean"] = float("nan")
     record["born"] = datetime.date(1974, 11, 2)
     (clean,) = pickle.loads(pickle.dumps(redactor)).redact_records(iter([record]))
     assert clean == record | {"name": {"first": "[PER]"}, "tel": "[PHONE]", "born": "[DATE]"}

@@ -1,6 +1,7 @@
 """A verdict on each column or key as a whole, from its name and all its values."""
 
 import collections
+import itertools
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -14,11 +15,12 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     LOC,
     ORG,
     PER,
+    PHONE,
     Kind,
     Mark,
     Piece,
 )
-from symbnn_apps.ner._workflows.redaction.recognisers.keys import AMOUNT, THING, hint_of
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import AMOUNT, THING, hint_of, is_heading
 from symbnn_apps.ner._workflows.redaction.recognisers.labelled import is_nothing
 from symbnn_apps.ner._workflows.redaction.recognisers.words import (
     commonness,
@@ -34,7 +36,10 @@ _MAY_BE_PERSON = 0.02
 _AS_A_NAME = 12  # A lone word that is capitalised so commonly, as Blessing is, may be a name.
 _MOST_COLUMNS = 100_000  # Any further keys are judged by name.
 _LONGEST_VALUE = 200
-_NUMBER = regex.compile(r"-?\d{1,13}(?:[.,]\d+)?")
+_NUMBER = regex.compile(r"-?(?:\d{1,13}|[1-9]\d{0,2}(?:[ .,'’]\d{3}){1,3})(?:[.,]\d+)?")
+_LABEL_AND_VALUE = regex.compile(
+    r"(?i)(?:field|key|label|name|question|title) (?:answer|text|value)s?"
+)
 _PERSON = regex.compile(r"[^\s,;|](?:(?! (?:and|&) |(?<=\w \S+), \S+ \w)[^;|])*(?<!\s)")
 
 
@@ -80,7 +85,10 @@ class ColumnVerdicts:
         if not is_due or not (label := _label_for(piece, verdict, whole)):
             return _without_everyday(text, marks) if len(words) < 4 else marks
         if label == PER:
-            people = (Mark.of(match, PER) for match in _PERSON.finditer(text))
+            # A sender called Order Updates goes, but its words are not looked for elsewhere.
+            is_sure = hint_of(*piece.keys).is_sure or not any(map(is_ordinary, words))
+            is_sure = is_sure or any(own.label == PER and own.chance > 0.1 for own in marks)
+            people = (Mark.of(own, PER)._replace(is_sure=is_sure) for own in _PERSON.finditer(text))
             return [*without_non_names(text, people), *marks]
         return [Mark(len(text) - len(text.lstrip()), len(text.rstrip()), label), *marks]
 
@@ -96,6 +104,18 @@ class ColumnVerdicts:
             return AMOUNT
         is_of_things = hint.label == PER and tally["people"] < _FEWEST_PEOPLE * tally["cells"]
         return "" if is_of_things else hint.label
+
+
+def with_labels(pieces: Sequence[Piece]) -> list[Piece]:
+    """Makes a label the key of the value after it, as in `{"name": "Surname", "value": "Long"}`."""
+    keyed = list(pieces)
+    cells = [index for index, piece in enumerate(pieces) if piece.keys]
+    for label, value in itertools.pairwise(cells):
+        names = pieces[label].keys[-1] + " " + pieces[value].keys[-1]
+        if _LABEL_AND_VALUE.fullmatch(names) and is_heading(pieces[label].text):
+            keyed[label] = pieces[label]._replace(kind=Kind.HEADING)
+            keyed[value] = pieces[value]._replace(keys=(pieces[label].text,))
+    return keyed
 
 
 def _is_cell(piece: Piece) -> bool:
@@ -121,7 +141,9 @@ def _label_for(piece: Piece, verdict: str, whole: str) -> str:
         return verdict if words <= (8 if hint.label else 4) else ""
     if verdict == EMAIL:
         return EMAIL if "@" in piece.text and words < 4 else ""
-    return verdict if words <= 8 and digits >= (1 if hint.is_sure and verdict == ID else 3) else ""
+    return (
+        verdict if words <= 8 and digits >= (1 if hint.is_sure and verdict != PHONE else 3) else ""
+    )
 
 
 def _label_of_whole(text: str, marks: Sequence[Mark]) -> str:

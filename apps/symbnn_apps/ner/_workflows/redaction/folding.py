@@ -18,7 +18,7 @@ _BYTE = "(?:%(?:25){0,3}|=)"  # In a link, perhaps inside another; or in quoted-
 _DISGUISE = re.compile(
     r"&(?:amp;)?(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8});"
     r"|(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]{0,30}[A-Za-z]"  # A terminal's colour code.
-    r"|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{4}|\\[nt](?=[A-Z\d+])|\\[\"/]"
+    r"|(?:\\u[dD][89abAB][0-9a-fA-F]{2}(?=\\u[dD]))?\\u[0-9a-fA-F]{4}|\\[nt](?=[A-Z\d+])|\\[\"/]"
     rf"|{_BYTE}[2-7]{_HEX}(?<!=..)|%0[9aAdD]|{_BYTE}[cdCD]{_HEX}{_BYTE}[89abAB]{_HEX}"
     rf"|{_BYTE}[eE]{_HEX}(?:{_BYTE}[89abAB]{_HEX}){{2}}"
     r"|(?m:^(?: ?>)+ ?)"  # A reply's quoting.

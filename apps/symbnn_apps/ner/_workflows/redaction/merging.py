@@ -38,7 +38,7 @@ def merged(text: str, marks: Iterable[Mark]) -> list[Mark]:
             joined.append(mark)
             full_name_end = 0
         elif mark.name and last.label == PER and 0 < full_name_end < mark.start:
-            start = len(text) - len(text[full_name_end:].lstrip(" "))
+            start = mark.start - len(text[full_name_end : mark.start].lstrip(" "))
             joined[-1] = last._replace(end=full_name_end, name=())
             joined.append(mark._replace(start=start, end=max(mark.end, last.end), name=()))
         elif mark[:2] == last[:2]:

@@ -17,9 +17,14 @@ from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._text.passages import Passage
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.redaction.pieces import PER, Kind, Mark, Piece
-from symbnn_apps.ner._workflows.redaction.recognisers.keys import hint_of
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import THING, hint_of
+from symbnn_apps.ner._workflows.redaction.recognisers.labelled import is_nothing
 from symbnn_apps.ner._workflows.redaction.recognisers.spelled_out import spelled_out
-from symbnn_apps.ner._workflows.redaction.recognisers.words import commonness, without_non_names
+from symbnn_apps.ner._workflows.redaction.recognisers.words import (
+    commonness,
+    is_proper,
+    without_non_names,
+)
 
 _BETWEEN = "\n\n"
 _SHORTEST_PROSE = 200  # Without so long a text, no note says that a document is unfamiliar.
@@ -37,8 +42,10 @@ class _Paragraphs(Document):
         self.pieces = pieces
         self.parts: list[tuple[int, MappedText | None]] = []
         for index, piece in enumerate(pieces):
-            is_known = hint_of(*piece.keys).is_sure and len(piece.text.split(maxsplit=3)) < 4
-            if piece.kind == Kind.PROSE and not is_known and regex.search(r"\p{L}", piece.text):
+            hint, words = hint_of(*piece.keys), len(piece.text.split(maxsplit=3))
+            is_known = hint.is_sure and words < (2 if hint.label == THING else 4)
+            has_words = regex.search(r"\p{L}", piece.text) and not is_nothing(piece.text)
+            if piece.kind == Kind.PROSE and has_words and not is_known:
                 self.parts.append((index, None))
             self.parts += [(index, own) for own in spelled_out(piece)]
         texts = [(own or pieces[index]).text for index, own in self.parts]
@@ -57,19 +64,18 @@ class _Paragraphs(Document):
             part = bisect.bisect_right(self.starts, mark.start) - 1
             start, end = mark.start - self.starts[part], mark.end - self.starts[part]
             index, spelled = self.parts[part]
-            if spelled and not (mark.is_sure and (mark.label == PER or _is_proper(spelled, start))):
-                continue
             if spelled:
+                # Out of context, only a sure name counts, or a word that is nothing but a name.
+                word = spelled.text[start:end].partition(" ")[0]
+                if not (mark.is_sure and mark.label == PER) and not (
+                    mark.chance == 1 and is_proper(word)
+                ):
+                    continue
                 stretches = spelled.stretches(start, end)
                 start, end = stretches[0][0], stretches[-1][1]
             shares[index].append(mark._replace(start=start, end=end))
         pairs = zip(self.pieces, shares, strict=True)
         return [list(without_non_names(piece.text, own)) if own else [] for piece, own in pairs]
-
-
-def _is_proper(spelled: MappedText, start: int) -> bool:
-    lower, capitalised = commonness(spelled.text[start:].partition(" ")[0])
-    return capitalised > lower
 
 
 def tagged_names(

@@ -20,7 +20,7 @@ class Kind(enum.Enum):
     PROSE = enum.auto()  # Text for people, or the value of a column.
     CODE = enum.auto()  # A link, a path, a script or a technical header.
     HEADING = enum.auto()  # The name of a column or a key, where an everyday word is no name.
-    MARKUP = enum.auto()  # A class or a style, where nothing is looked for but by the sweep.
+    MARKUP = enum.auto()  # A class or a style, whose words and numbers are the format's own.
 
 
 class Piece(NamedTuple):

@@ -12,11 +12,11 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike, atomic_write, reserved
 from symbnn_apps.ner._workflows.redaction.folding import folded, name_words
 from symbnn_apps.ner._workflows.redaction.pieces import ORG, PER, PHONE, Mark
+from symbnn_apps.ner._workflows.redaction.recognisers.numbers import national_digits
 
 PLACEHOLDER = regex.compile(r"\[(\p{Lu}+)(?:_(\d{1,9}))?\]|\b(\p{Lu}{2,})_(\d{1,9})(?=@redacted)")
 
 _KEY_FORMAT = 1
-_OWN_DIGITS = 8  # Those of a telephone number that no country code or trunk prefix changes.
 
 Name = tuple[str, ...]
 """A type, and the folded words of one thing in alphabetical order."""
@@ -27,7 +27,7 @@ def name_of(text: str, mark: Mark) -> Name:
     written = text[mark.start : mark.end]
     if mark.label in (PER, ORG):
         return mark.label, *sorted(mark.name or map(folded, name_words(written)))
-    return mark.label, folded(written)[-_OWN_DIGITS if mark.label == PHONE else 0 :]
+    return mark.label, national_digits(written) if mark.label == PHONE else folded(written)
 
 
 class _FullNames:

@@ -7,8 +7,7 @@ from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction, TagSettings
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
-from symbnn_apps.ner._workflows.redaction.opening.spots import spliced
-from symbnn_apps.ner._workflows.redaction.opening.text import text_spots
+from symbnn_apps.ner._workflows.redaction.opening.text import text_document
 from symbnn_apps.ner._workflows.redaction.opening.values import open_record
 from symbnn_apps.ner._workflows.redaction.pieces import Opened
 from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
@@ -57,7 +56,7 @@ class Redactor:
         """Returns a text with placeholders such as `[PER]`, and all else as it was."""
         if not isinstance(text, str):
             raise TypeError(f"text must be a str, got {type(text).__name__}")
-        return self._results([spliced(text, text_spots(text))], ColumnVerdicts())[0]
+        return self._results([text_document(text)], ColumnVerdicts())[0]
 
     def redact_records(self, records: Iterable[Mapping[Any, Any]]) -> list[dict[Any, Any]]:
         """Returns copies of dictionaries of any depth, whose keys are judged over all of them.

@@ -10,7 +10,7 @@ import regex
 from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
-from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
+from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts, with_labels
 from symbnn_apps.ner._workflows.redaction.folding import in_source, undisguised
 from symbnn_apps.ner._workflows.redaction.merging import merged, outside
 from symbnn_apps.ner._workflows.redaction.names import tagged_names
@@ -70,7 +70,7 @@ class Run:
         self.wanted = {*map(label_for, choices.labels)} if choices.labels else {*known} - {"MISC"}
         has_people = PER in self.wanted and PER in self._labels
         self._doubted = np.isin(self._labels, [PER] if has_people else list(self.wanted))
-        self._always, self._never = Terms(choices.always, ID), Terms(choices.never)
+        self._always, self._never = Terms(choices.always, ID), Terms(choices.never, ID)
         self._terms, self._is_shared = Terms(), is_shared
         self.replaced = 0
 
@@ -79,7 +79,10 @@ class Run:
     ) -> Iterator[Findings]:
         """Yields the marks of each document, and learns from them."""
         least = min(_FAINT, self._choices.threshold)
-        plain = ([piece._replace(text=_plain(piece.text)) for piece in own] for own in documents)
+        plain = (
+            [piece._replace(text=_plain(piece.text)) for piece in with_labels(own)]
+            for own in documents
+        )
         tagged = tagged_names(self._runner, plain, self._labels, self._doubted, least, name)
         for pieces, names in tagged:
             found = [_recognised(*pair) for pair in zip(pieces, names, strict=True)]
@@ -114,7 +117,7 @@ class Run:
     ) -> _Result:
         """Returns what a document makes of its edits."""
         maps = [undisguised(piece.text) for piece in document.pieces]
-        pairs = zip(document.pieces, maps, strict=True)
+        pairs = zip(with_labels(document.pieces), maps, strict=True)
         pieces = [piece._replace(text=own.text) if own else piece for piece, own in pairs]
         removals = [
             merged(piece.text, (mark for mark in marks if mark.chance >= self._choices.threshold))
@@ -169,8 +172,6 @@ def _plain(text: str) -> str:
 
 
 def _recognised(piece: Piece, names: list[Mark]) -> list[Mark]:
-    if piece.kind == Kind.MARKUP:
-        return names
-    marks = [*identifiers(piece.text), *names]
+    marks = [*identifiers(piece.text, is_markup=piece.kind == Kind.MARKUP), *names]
     marks += whole_addresses(piece.text, marks)
     return [mark for mark in marks if piece.kind != Kind.HEADING or mark.label != DATE]

@@ -16,17 +16,22 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     Mark,
     Piece,
 )
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import AMOUNT, hint_of
+from symbnn_apps.ner._workflows.redaction.recognisers.numbers import is_quantity
 from symbnn_apps.ner._workflows.redaction.recognisers.words import is_nobody, is_ordinary
 
 _MOST_TERMS = 2_000_000
 _HEAD = 5  # Letters by which most words are ruled out at once.
 _LONGEST_TERM = 24  # In words.
 _SHORTEST_NUMBER = 5
+_LONGEST_EVERYDAY = 6  # Digits of a number that other documents may well have by chance.
 _SHORTEST_INSIDE = 4  # Letters of a name that is looked for inside a longer word of code.
 _SHORTEST_APART = 6  # The same, anywhere in that word; and of one word that spaces break up.
-_GAP = regex.compile(r"[^\r\n]{0,3}|[ -]*\r?\n *")
-_IS_CODE = regex.compile(r"(?<=[/\\@_=#]\S*|\w\.|\d)|\S*?(?:[/\\@_=]|\.\w)|\p{L}*\d").match
-_OPENS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?:\n])\W*)").match
+_GAP = regex.compile(r"(?![,;!?:]\s|(?<=\w\w)\.\s)[^\r\n]{0,3}|[ -]*\r?\n *")
+_IS_CODE = regex.compile(
+    r"(?<=[/\\@_=#]\S{0,40}|\w\.|\d)|\S{0,40}?(?:[/\\@_=]|\.\w)|\p{L}{1,40}\d"
+).match
+_OPENS_SENTENCE = regex.compile(r"(?<=(?:^|[.!?:\n])\W{0,20})").match
 _WORD_START = regex.compile(r"(?r)[\p{Latin}\d]{0,40}")
 _WORD_END = regex.compile(r"[\p{Latin}\d]{0,40}")
 _LEGAL_FORM = regex.compile(r"(?i)ab|ag|bv|co|corp|gmbh|inc|llc|llp|ltd|limited|plc|sa|sarl|the")
@@ -36,6 +41,7 @@ class _Term(NamedTuple):
     label: str
     name: tuple[str, ...]
     is_everyday: bool  # It is also a word such as "will", which the context must vouch for.
+    is_joined: bool = False  # It is a login's form, and has no spaces.
 
 
 class Terms:
@@ -44,7 +50,12 @@ class Terms:
     def __init__(self, exactly: Iterable[str] = (), label: str = "") -> None:
         self.terms: dict[str, _Term] = {}
         self.heads: set[str] = set()
-        for term in exactly:
+        self._label = label
+        terms = {term.strip() for term in exactly} - {""}
+        # Nothing is left of C++ or #1 without its signs.
+        signed = {term for term in terms if len(folded(term)) < min(len(term), _SHORTEST_INSIDE)}
+        self._signed = signed and regex.compile(r"(?i)(?<!\w)\L<own>(?!\w)", own=signed)
+        for term in terms - signed:
             self._add(spellings(term), _Term(label, (), False))
 
     def learn(self, text: str, marks: Iterable[Mark]) -> None:
@@ -55,8 +66,9 @@ class Terms:
                 self._add_person(name_words(written), mark.name)
             elif mark.label not in IDENTIFIERS:
                 self._add_name(name_words(written), mark.label)
-            elif len(folded(written)) >= _SHORTEST_NUMBER:
-                self._add([folded(written)], _Term(mark.label, (), False))
+            elif len(form := folded(written)) >= _SHORTEST_NUMBER:
+                is_short = form.isdigit() and len(form) <= _LONGEST_EVERYDAY
+                self._add([form], _Term(mark.label, (), is_short or is_ordinary(form)))
             if mark.label == EMAIL and "@" in written:
                 login, _, host = written.rpartition("@")
                 parts = regex.findall(r"\p{L}{4,}", login)
@@ -72,10 +84,9 @@ class Terms:
         if len(name) > 1:
             ends = [spellings(own) for own in (words if len(words) > 1 else name)]
             for first, last in itertools.product(ends[0], ends[-1]):
-                forms = [first + last, last + first, first[:1] + last]
-                self._add(
-                    (f for f in forms if len(f) > 3 and not is_ordinary(f)), _Term(PER, name, False)
-                )
+                logins = [own for own in (last + first, first[:1] + last) if len(own) > 3]
+                self._add([first + last], _Term(PER, name, is_ordinary(first + last)))
+                self._add(itertools.filterfalse(is_ordinary, logins), _Term(PER, name, False, True))
 
     def _add_name(self, words: list[str], label: str) -> None:
         plain = [word for word in words if not _LEGAL_FORM.fullmatch(word)]
@@ -92,27 +103,38 @@ class Terms:
 
     def mentions(self, text: str, *, is_code: bool = False) -> Iterator[tuple[Mark, bool]]:
         """Yields each mention, and whether it is an everyday word."""
+        for match in self._signed.finditer(text) if self._signed else ():
+            yield Mark.of(match, self._label), False
         for start, end, word in split_words(text) if self.terms else ():
             found = self._from(text, start) if word[:_HEAD] in self.heads else None
             if found is None and len(word) > _SHORTEST_INSIDE and not word.isdigit():
                 is_compact = is_code or _IS_CODE(text, start) or end - start == len(text)
                 found = self._inside(word, end) if is_compact and not is_ordinary(word) else None
             if found:
-                end, (label, name, is_everyday) = found
+                end, (label, name, is_everyday, _) = found
                 if not is_everyday and label not in IDENTIFIERS:  # Nothing of mokonkwo7 is left.
                     start -= len(_WORD_START.match(text, 0, start)[0])
                     end += len(_WORD_END.match(text, end)[0])
-                yield Mark(start, end, label, name=name), is_everyday
+                if not (
+                    text[start].isdigit() and self._label == "" and is_quantity(text, start, end)
+                ):
+                    yield Mark(start, end, label, name=name), is_everyday
 
     def _from(self, text: str, start: int) -> tuple[int, _Term] | None:
         """Returns the longest term that opens at a word, and where it ends."""
         found, form, at, is_apart = None, "", start, False
         for first, end, word in itertools.islice(split_words(text, start), _LONGEST_TERM):
-            form, is_apart = form + word, is_apart or first > at
+            form, is_apart = (
+                form + word,
+                is_apart or " " in text[at:first] or "\n" in text[at:first],
+            )
             if form[:_HEAD] not in self.heads or not _GAP.fullmatch(text, at, first):
                 break
             term, at = self.terms.get(form), end
-            if term and (not is_apart or term.label != PER or len(form) >= _SHORTEST_APART):
+            is_brief = (
+                term and term.label == PER and (term.is_joined or len(form) < _SHORTEST_APART)
+            )
+            if term and not (is_apart and is_brief):
                 found = end, term
         return found
 
@@ -141,7 +163,8 @@ def swept(piece: Piece, marks: Sequence[Mark], own: Terms, others: Terms) -> Ite
         elif piece.kind == Kind.PROSE:
             is_alone = mark.end - start == len(text.strip())
             is_capital = text[start].isupper() and (is_alone or not _OPENS_SENTENCE(text, start))
-            if is_capital or start in doubted or _IS_CODE(text, start):
+            is_number = text[start].isdigit() and hint_of(*piece.keys).label != AMOUNT
+            if is_capital or is_number or start in doubted or _IS_CODE(text, start):
                 yield mark
     yield from (
         mark for mark, is_everyday in others.mentions(text, is_code=is_code) if not is_everyday

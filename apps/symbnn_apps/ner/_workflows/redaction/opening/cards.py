@@ -25,14 +25,15 @@ _LINE = re.compile(r'((?:[\w-]+\.)?([\w-]+))((?:;(?:[^";:\r\n]|"[^"\r\n]*")*)*):
 _PARAMETER = re.compile(r';(?:([\w-]+)=)?(?:"([^"]*)"|([^";]*))')
 _COMPONENT = re.compile(r"(?:[^\\;]|\\.)+")
 _ESCAPES = re.compile(r"\\."), lambda written: "\n" if written[1] in "nN" else written[1]
-_DAY = re.compile(r"(?<!\d)(?:\d{4}|-)-?\d\d-?\d\d(?=T|\b)")
+_DAY = re.compile(r"(?<![\d+])(?:[12]\d{3}|-)-?[01]\d-?[0-3]\d(?=T|\b)")
 _LONG_LINE = re.compile(r"([^\r\n]{60})(?=[^\r\n]{15})")
 
-_STRUCTURE = re.compile(r"BEGIN|END|VERSION|CALSCALE|METHOD|STATUS|TRANSP|CLASS|ACTION|KIND|TZ.*")
-_DATED = re.compile(
-    r"DT.*|.*DATE|.*RULE|DUE|BDAY|ANNIVERSARY|CREATED|COMPLETED|LAST-MODIFIED|REV|RECURRENCE-ID|"
-    r"FREEBUSY|TRIGGER|DURATION"
+_STRUCTURE = re.compile(
+    r"BEGIN|END|VERSION|CALSCALE|METHOD|STATUS|TRANSP|CLASS|ACTION|KIND|TZ(?:NAME|OFFSET.*)|"
+    r"(?:R|EX)RULE|TRIGGER|DURATION|TYPE|VALUE|ROLE|PARTSTAT|CUTYPE|RSVP"
 )
+_DATED = re.compile(r"[-\dTZPHMS:,./+]+|FREQ=[A-Z\d=;,+-]+")
+_ZONE = re.compile(r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[\w/-]+")
 _UNREAD = re.compile(r"(?i);(?:ENCODING=)?(?:B|BASE64)[;:]|:data:|^GEO\b")
 _LINKS = ("ATTACH", "ATTENDEE", "EMAIL", "IMPP", "ORGANIZER", "PHOTO", "SOURCE", "URL")
 _LABELS = {"FN": PER, "CN": PER, "NICKNAME": PER, "ORG": ORG, "TEL": PHONE, "UID": ID}
@@ -60,19 +61,19 @@ def _property(source: str, line: re.Match[str]) -> Iterator[Spot]:
     yield spot(source, line.span(1), Kind.MARKUP)
     for parameter in _PARAMETER.finditer(source, *line.span(3)):
         name, span = (parameter[1] or "TYPE").upper(), parameter.span(parameter.lastindex or 0)
-        is_plain = name in ("TYPE", "VALUE", "TZID", "ROLE", "PARTSTAT", "CUTYPE", "RSVP")
-        yield spot(
-            source, span, Kind.MARKUP if is_plain else Kind.CODE, label=_LABELS.get(name, "")
-        )
-    if _DATED.fullmatch(key) and _DAY.search(line[4]):
+        if not _ZONE.fullmatch(source, *span):
+            kind = Kind.MARKUP if _STRUCTURE.fullmatch(name) else Kind.CODE
+            yield spot(source, span, kind, (name,), label=_LABELS.get(name, ""))
+    if key not in _LABELS and _DAY.search(line[4]) and _DATED.fullmatch(line[4]):
+        day = "19700102" if key == "DTEND" else "19700101"  # No event may end before it starts.
         own = spot(source, value, Kind.CODE, label=DATE)
-        yield rewritten(own, value, lambda _: _DAY.sub("19700101", line[4]))
-    elif _STRUCTURE.fullmatch(key) or _DATED.fullmatch(key):
+        yield rewritten(own, value, lambda _: _DAY.sub(day, line[4]))
+    elif _STRUCTURE.fullmatch(key):
         yield spot(source, value, Kind.MARKUP)
     elif key in _LINKS:
         own = spot(source, value, Kind.CODE)
         yield rewritten(own, value, functools.partial(_link, line[4]))
-    else:
+    elif not _ZONE.fullmatch(line[4]):
         parts = [own.span() for own in _COMPONENT.finditer(source, *value)]
         keys = [("last name",), ("first name",)] if key == "N" else [(key,)]
         fields = {"label": _LABELS.get(key, ""), "is_unique": key == "UID"}

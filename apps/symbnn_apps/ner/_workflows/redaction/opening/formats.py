@@ -13,8 +13,7 @@ from symbnn_apps.ner._sources.formats import SUFFIXES, by_content, format_of, no
 from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._workflows.redaction.opening import cards, mail, markup, parquet, records
 from symbnn_apps.ner._workflows.redaction.opening.records import Fail
-from symbnn_apps.ner._workflows.redaction.opening.spots import spliced
-from symbnn_apps.ner._workflows.redaction.opening.text import text_spots
+from symbnn_apps.ner._workflows.redaction.opening.text import text_document
 from symbnn_apps.ner._workflows.redaction.pieces import Opened, Piece, together
 
 _DEEPEST = 10  # Of messages that are attached as files to messages.
@@ -54,7 +53,7 @@ def open_file(
     if format in ("vCard", "iCalendar"):
         return _encoded([cards.card_document(source.text(), source.name)], source)
     note_encoded_mail(source, source.opening)
-    return _encoded([spliced(text := source.text(), text_spots(text))], source)
+    return _encoded([text_document(source.text(), source.suffix, source.name)], source)
 
 
 def _format(source: Source, reading: Reading) -> str:
@@ -69,7 +68,8 @@ def _format(source: Source, reading: Reading) -> str:
     return format_of(source, reading)
 
 
-def _attached(source: Source, fail: Fail, depth: int) -> Iterable[Opened[bytes]]:
+def _attached(source: Source, where: str, fail: Fail, depth: int) -> Iterable[Opened[bytes]]:
+    source.name = f"{where}: {source.name}"
     documents = list(open_file(source, Reading("auto", None, source.codec), fail, depth))
     pack = functools.partial(gzip.compress, mtime=0) if source.is_gzipped else bytes
     return [together(documents, lambda data: pack(b"".join(data)))]

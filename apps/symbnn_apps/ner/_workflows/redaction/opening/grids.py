@@ -7,7 +7,7 @@ import regex
 
 from symbnn_apps.ner._workflows.redaction.opening.spots import Spot
 from symbnn_apps.ner._workflows.redaction.pieces import Kind
-from symbnn_apps.ner._workflows.redaction.recognisers.keys import hint_of, is_heading
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 
 _LONGEST_HEADING = 60
 _IS_NUMBER = regex.compile(r"\W*\d[\W\d]*").fullmatch
@@ -29,15 +29,16 @@ class Grid:
         first, second, *_ = [*rows[self.top : self.top + 2], [], []]
         self._table, self._names = table, [cell.strip()[:_LONGEST_HEADING] for cell in first]
         is_typed = any(map(_IS_NUMBER, second)) and not any(map(_IS_NUMBER, first))
-        labels = sum(is_heading(row[0]) for row in rows if len(row) == 2)
-        self._is_form = widest[-1] == 2 and 2 * labels > len(rows) and not hint_of(first[-1]).label
+        labels = [is_heading(cell) for row in rows for cell in row[::2]]
+        is_paired = widest[-1] % 2 == 0 and not any(map(is_heading, first[1::2]))
+        self._is_form = is_paired and sum(labels) > max(1, len(labels) / 2)
         self.has_header = not self._is_form and (is_typed or any(map(is_heading, first)))
 
     def placed(self, number: int, cells: Sequence[Spot]) -> Iterator[Spot]:
         """Gives the cells of a row their columns or, in a form, the label beside them."""
         for column, (piece, placed) in enumerate(cells):
             if self._is_form:
-                piece = piece._replace(keys=(cells[0].piece.text,) * min(column, 1))
+                piece = piece._replace(keys=(cells[column - 1].piece.text,) * (column % 2))
             elif number == self.top and self.has_header and len(piece.text) < _LONGEST_HEADING:
                 piece = piece._replace(kind=Kind.HEADING)
             elif number >= self.top and column < len(self._names):

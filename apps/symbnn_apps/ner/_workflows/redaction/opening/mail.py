@@ -28,7 +28,7 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     together,
 )
 
-OpenFile = Callable[[Source], Iterable[Opened[bytes]]]
+OpenFile = Callable[[Source, str], Iterable[Opened[bytes]]]
 
 _LEFT_OUT = "[A part that could not be read was left out.]\n"
 
@@ -75,7 +75,7 @@ def _open_part(
     content = [_margin(part, name) for name in ("preamble", "epilogue") if getattr(part, name)]
     if not part.is_multipart():
         try:
-            content.append(_content(part, encoding, open_file))
+            content.append(_content(part, encoding, open_file, letter.where))
         except InputError as error:
             what = mail.described(part, encoding)
             if part.get_content_maintype() == "text" and not part.get_filename():
@@ -95,12 +95,12 @@ def _margin(part: Message, name: str) -> Opened[None]:
     return Opened([piece], lambda edits: setattr(part, name, _raw(applied(text, *edits).encode())))
 
 
-def _content(part: Message, encoding: str, open_file: OpenFile) -> Opened[None]:
+def _content(part: Message, encoding: str, open_file: OpenFile, where: str) -> Opened[None]:
     kind = part.get_content_type()
     name = mail.file_name(part, encoding) or f"part{mimetypes.guess_extension(kind) or ''}"
     is_text = part.get_content_charset() or kind.startswith(("text/", "multipart/"))
     if not is_text or mail.part_bytes(part).startswith(b"\x1f\x8b"):
-        documents = open_file(Source(mail.part_bytes(part), name, encoding))
+        documents = open_file(Source(mail.part_bytes(part), name, encoding), where)
         return together(list(documents), lambda data: _put(part, b"".join(data)), name)
     text = mail.part_text(part, encoding).rstrip("\0")
     if part.get_param("delsp") and (flowing := mail.unquoted_part(part, text)):
@@ -111,7 +111,7 @@ def _content(part: Message, encoding: str, open_file: OpenFile) -> Opened[None]:
         return together([spliced(text, spots)], lambda new: _put_text(part, text, new[0]))
     # The mark overrules any charset that the text itself names.
     name += ".html" * (kind == "text/html")
-    documents = open_file(Source(codecs.BOM_UTF8 + text.encode(errors="replace"), name))
+    documents = open_file(Source(codecs.BOM_UTF8 + text.encode(errors="replace"), name), where)
     return together(
         list(documents), lambda new: _put_text(part, text, b"".join(new).decode("utf-8-sig")), name
     )

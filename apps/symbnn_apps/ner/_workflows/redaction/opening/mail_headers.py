@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from email.message import Message
 
+import regex
+
 from symbnn_apps.ner._sources import mail
 from symbnn_apps.ner._workflows.redaction.pieces import (
     ID,
@@ -30,7 +32,8 @@ _TRACES = re.compile(
     r".*(?:received|signature|authentication|antispam).*|arc-.*|autocrypt|thread-index|(?:x-)?face"
 )
 _MAILBOX = re.compile(r'(?:"(?:[^"\\]|\\.)*"|<[^<>]*>|\([^()]*\)|[^,;])+')
-_ADDRESS = re.compile(r'<([^<>]*)>(?!.*<)|(?!.*<)([^\s<>(),;:"]+@[^\s<>(),;:"]+)')
+_ADDRESS = regex.compile(r'(?r)<([^<>]*)>|(?<![^\s(),;:"])([^\s<>(),;:"@]++@[^\s<>(),;:"@]++)')
+_MIME_OWN = ("boundary", "charset", "format", "method", "micalg", "protocol", "report-type", "type")
 _NO_DATE = "Thu, 01 Jan 1970 00:00:00 +0000"
 
 
@@ -108,14 +111,15 @@ def _mailbox(written: str, encoding: str) -> Opened[str]:
 def _parameters(part: Message, name: str, value: str, encoding: str) -> Opened[str]:
     """Writes a MIME header from its type and parameters alone, if it has comments or an edit."""
     (kind, _), *given = part.get_params([("", "")], name)
+    given = [pair for pair in given if not pair[0].endswith("-date")]
     values = [mail.header_text(email.utils.collapse_rfc2231_value(v), encoding) for _, v in given]
     pieces = [Piece(kind, Kind.MARKUP)] + [
-        Piece(own, Kind.MARKUP if key in ("boundary", "charset") else Kind.CODE)
+        Piece(own, Kind.MARKUP if key in _MIME_OWN else Kind.CODE)
         for (key, _), own in zip(given, values, strict=True)
     ]
 
     def finish(edits: Sequence[list[Edit]]) -> str:
-        if not any(edits) and "(" not in value:
+        if not any(edits) and not re.search(r"(?i)\(|-date", value):
             return value
         header = Message()
         header[name] = applied(kind, bare(edits[0]))

@@ -13,13 +13,15 @@ from symbnn_apps.ner._workflows.redaction.opening.grids import Grid
 from symbnn_apps.ner._workflows.redaction.opening.records import json_spots
 from symbnn_apps.ner._workflows.redaction.opening.spots import Spot, mapped_spot, spliced, spot
 from symbnn_apps.ner._workflows.redaction.pieces import Kind, Opened
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 
 _REFERENCES = re.compile(REFERENCE.removesuffix("?")), html.unescape
 _ATTRIBUTE = re.compile(r"""([^\s/<>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+)))?""")
 _FOR_READERS = re.compile(r"alt|title|label|placeholder|summary|abbr|value|content|aria-label")
-_STRUCTURAL = re.compile(
-    r"class|style|type|rel|role|lang|xml.*|xsi:.*|dir|charset|http-equiv|media|target|method|face|"
-    r"d|points|viewbox|transform|coords|v?align|(bg)?color|property|itemprop|itemtype|integrity"
+_STRUCTURAL = re.compile(r"style|xml.*|xsi:.*|d|points|viewbox|transform|coords")
+_OF_HTML = re.compile(
+    r"class|type|rel|role|lang|dir|charset|http-equiv|media|target|method|face|v?align|(bg)?color|"
+    r"property|itemprop|itemtype|integrity"
 )
 _EMBEDDED = re.compile(r"(?i)\bdata:[\w/+.-]*(?:;[\w=-]+)*,(?:(?<=4,)[\w+/=%\s&#;]+|[^\s\"')>]+)")
 _STYLE = re.compile(
@@ -147,8 +149,10 @@ def _readable(source: str, nodes: list[Node]) -> Iterator[Spot]:
 
 def _named(source: str, start: int, end: int) -> str:
     """Returns what an element such as `<input name="surname">` is called."""
-    named = re.search(r"""(?i)\s(?:name|key|itemprop)=["']?([\w.-]+)["'\s>]""", source[start:end])
-    return named[1] if named and named[1][0].islower() else ""
+    named = re.search(
+        r"""(?i)\s(?:name|key|itemprop)=["']?([\w. -]+?)(?:["'>]|\s\w+=)""", source[start:end]
+    )
+    return named[1] if named and is_heading(named[1]) else ""
 
 
 def _attributes(
@@ -163,6 +167,9 @@ def _attributes(
                 attribute[group] == keys[-1] or usual == Kind.CODE
             )
             kind = Kind.PROSE if _FOR_READERS.fullmatch(name) else usual
-            kind = Kind.MARKUP if _STRUCTURAL.fullmatch(name) else Kind.HEADING if is_key else kind
+            is_own = _STRUCTURAL.fullmatch(name) or (
+                usual == Kind.CODE and _OF_HTML.fullmatch(name)
+            )
+            kind = Kind.MARKUP if is_own else Kind.HEADING if is_key else kind
             own = keys if name in ("value", "content") else (*keys, name)
             yield spot(source, attribute.span(group), kind, own, escapes=_REFERENCES)

@@ -60,8 +60,8 @@ class _Output(io.RawIOBase):
             if columns is None:
                 self._writer.close()
             else:
-                arrays = map(_filled, columns(self._rows), self._schema)
-                self._writer.write_batch(pa.record_batch([*arrays], schema=self._writer.schema))
+                arrays = columns(self._rows)
+                self._writer.write_batch(pa.record_batch(arrays, schema=self._writer.schema))
         data, self._bytes, self._rows = bytes(self._bytes), bytearray(), []
         return data
 
@@ -105,17 +105,6 @@ def _agree(file: Any, exact: Any, name: str) -> bool:
     return all(fine.cast(coarse.schema, safe=False).equals(coarse) for coarse, fine in pairs)
 
 
-def _filled(array: Any, field: Any) -> Any:
-    """Puts zero where a number went from a column that may hold no null."""
-    import pyarrow as pa
-
-    return (
-        array
-        if field.nullable or not array.null_count
-        else array.fill_null(pa.scalar(0, field.type))
-    )
-
-
 def _plain(field: Any) -> Any:
     """Drops a field's free metadata, at any depth. A Polars enum lists its values there."""
     import pyarrow as pa
@@ -139,7 +128,7 @@ def _type_metadata(metadata: dict[bytes, bytes]) -> dict[str, str]:
     """Returns what pandas needs to restore its index and types."""
     kept = json.loads(metadata.get(b"pandas", "{}"))
     kept.pop("attributes", None)
-    return {"pandas": json.dumps(kept)} if kept else {}
+    return {"pandas": json.dumps(kept | {"column_indexes": []})} if kept else {}
 
 
 def _inner_names(kind: Any) -> Iterator[str]:

@@ -13,10 +13,11 @@ from symbnn_apps._files.source import Source
 from symbnn_apps.ner._workflows.redaction.opening.grids import Grid
 from symbnn_apps.ner._workflows.redaction.opening.spots import Spot, rewritten, spliced, spot
 from symbnn_apps.ner._workflows.redaction.pieces import Distinct, Edit, Kind, Opened, applied
+from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 
 Fail = Callable[[InputError], None]
 
-_TOKEN = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"(\s*:)?|[{}]|-?\d[\d.eE+-]*')
+_TOKEN = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"(\s*:)?|[]{}[,]|-?\d[\d.eE+-]*')
 _JSON_ESCAPES = (
     re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\."),
     lambda written: json.loads(f'"{written}"'),
@@ -36,7 +37,7 @@ def json_documents(source: Source, fail: Fail) -> Iterator[Opened[str]]:
             fail(InputError(f"{source.name}: {fault}; it is left out"))
             held = gap
         else:
-            yield spliced(text := gap + own.written, json_spots(text, 0, len(text)))
+            yield spliced(text := gap + own.written, json_spots(text, len(gap), len(text)))
 
 
 def json_spots(source: str, start: int, end: int) -> Iterator[Spot]:
@@ -48,19 +49,32 @@ def json_spots(source: str, start: int, end: int) -> Iterator[Spot]:
         new = applied(text, edits)
         return json.dumps(keys.name(text, new) if is_key else new)
 
+    names: list[str] = []  # The last list that had headings, for the rows of a table of lists.
+    cells: list[list[str] | None] = []  # Those of each open list so far, or None for an object.
     for token in _TOKEN.finditer(source, start, end):
-        if token[0] in "{}":
-            path = [*path, ""] if token[0] == "{" else path[:-1]
+        is_row = len(cells) > 1 and None not in cells[-2:]
+        column = len(cells[-1] or ()) - 1 if cells else 0
+        column_keys = (*path, *names[column : column + 1]) if is_row else tuple(path)
+        if token[0] in "{[":
+            path += [""] * (token[0] == "{")
+            cells.append([""] if token[0] == "[" else None)
+        elif token[0] in "]}":
+            path, closed = path[:-1] if token[0] == "}" else path, cells.pop()
+            if closed and not (is_row and names) and any(map(is_heading, closed[:100])):
+                names = closed
+        elif token[0] == ",":
+            (cells[-1] if cells and cells[-1] else []).append("")
         elif token[2]:
             own = spot(source, token.span(1), Kind.HEADING, escapes=_JSON_ESCAPES)
             path[-1] = keys.name(own.piece.text, own.piece.text)
             write = functools.partial(quoted, own.piece.text, is_key=True)
             yield rewritten(own, (token.start(), token.start(2)), write)
         elif token[1] is not None:
-            yield spot(source, token.span(1), keys=tuple(path), escapes=_JSON_ESCAPES)
+            (cells[-1] if cells and cells[-1] else [""])[-1] = token[1][:60]
+            yield spot(source, token.span(1), keys=column_keys, escapes=_JSON_ESCAPES)
         else:
             write = functools.partial(quoted, token[0], is_key=False)
-            yield rewritten(spot(source, token.span(), keys=tuple(path)), token.span(), write)
+            yield rewritten(spot(source, token.span(), keys=column_keys), token.span(), write)
 
 
 def csv_documents(source: Source, fail: Fail) -> Iterator[Opened[str]]:

@@ -2,20 +2,69 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterable, Iterator
 
 import regex
 
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._workflows.redaction.opening.grids import Grid
-from symbnn_apps.ner._workflows.redaction.opening.spots import Spot, spot
+from symbnn_apps.ner._workflows.redaction.opening.spots import Spot, spliced, spot
+from symbnn_apps.ner._workflows.redaction.pieces import Edit, Opened, bare
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 
 _HEADER = regex.compile(r"(?m)^[^\t|;,\r\n]{0,40}([\t|;,])(?:[^\t|;,\r\n]{0,40}\1?){1,200}+\r?$")
 _LINE = regex.compile(r"([^\r\n]*)(?:\r?\n|\r|\Z)")
+_BARE_VALUE = regex.compile(r"(?m)(?<=^[^\"'#\n]{1,200}[=,\[] *)")
+_STRING = r"'((?:[^'\\]|''|\\.)*+)'"
+_SQL = regex.compile(
+    r"(?i)\b(?:INSERT INTO|COPY) [^\s(]+\s*\((?:[\s,`\"]*(?P<name>\w++)[`\"]?)++\s*\)\s*"
+    rf"(?:(?P<copy>FROM stdin;\r?\n)|VALUES(?:[\s,]*\((?P<row>(?:{_STRING}|\(\w*\)|[^'()])*+)\))++)"
+)
+_SQL_VALUE = regex.compile(rf"(?|{_STRING}|([^\s,'][^,']*+(?!')))")
+
+_Rows = list[list[tuple[int, int]]]
+
+
+def text_document(text: str, suffix: str = "", name: str = "") -> Opened[str]:
+    """Opens a text. YAML and TOML are read as any other, but stay valid."""
+
+    def placed(own: Spot, edits: list[Edit]) -> Iterable[Edit]:
+        if suffix != ".toml":  # In YAML, a bracket would open a list.
+            return own.placed(bare(edits))
+        is_value = functools.partial(_BARE_VALUE.match, text)
+        return [(a, b, f'"{new}"' if is_value(a) else new) for a, b, new in own.placed(edits)]
+
+    def checked(new: str) -> str:
+        try:
+            tomllib.loads(new if suffix == ".toml" else "")
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{name}: cannot be redacted as valid TOML: {error}") from None
+        return new
+
+    if suffix not in (".toml", ".yaml", ".yml"):
+        return spliced(text, text_spots(text))
+    spots = (own._replace(placed=functools.partial(placed, own)) for own in text_spots(text))
+    pieces, finish = spliced(text, spots)
+    return Opened(pieces, lambda edits: checked(finish(edits)))
 
 
 def text_spots(text: str) -> Iterator[Spot]:
-    """Yields the prose, and the cells of lines that are split as a header above them is."""
+    """Yields the prose, and the cells of the tables in it."""
+    at = 0
+    for rows in sorted([*_split_tables(text), *_sql_tables(text)]):
+        if rows[0][0][0] >= at:
+            grid = Grid([[text[a:b] for a, b in row] for row in rows[:200]], str(at))
+            for number, row in enumerate(rows):
+                yield from grid.placed(number, [spot(text, cell) for cell in row])
+                for start, end in row:
+                    yield from [spot(text, (at, start))] * any(map(str.isalnum, text[at:start]))
+                    at = end
+    yield spot(text, (at, len(text)))
+
+
+def _split_tables(text: str) -> Iterator[_Rows]:
+    """Yields the lines that are split as a header above them is."""
     at = 0
     for header in _HEADER.finditer(text):
         names = [name for name in header[0].split(header[1]) if name.strip()]
@@ -25,15 +74,21 @@ def text_spots(text: str) -> Iterator[Spot]:
         if header.start() < at or is_prose or sum(map(is_heading, names)) < needed:
             continue
         if len(rows := _rows(text, header.start(), header[1])) > 1:
-            yield spot(text, (at, header.start()))
-            grid = Grid([[text[a:b] for a, b in row] for row in rows[:200]], str(header.start()))
-            for number, row in enumerate(rows):
-                yield from grid.placed(number, [spot(text, cell) for cell in row])
             at = rows[-1][-1][1]
-    yield spot(text, (at, len(text)))
+            yield rows
 
 
-def _rows(text: str, start: int, separator: str) -> list[list[tuple[int, int]]]:
+def _sql_tables(text: str) -> Iterator[_Rows]:
+    """Yields the columns that INSERT or COPY names, and its values."""
+    for table in _SQL.finditer(text):
+        values = [
+            [own.span(1) for own in _SQL_VALUE.finditer(text, *row)] for row in table.spans("row")
+        ]
+        rows = _rows(text, table.end(), "\t") if table["copy"] else filter(None, values)
+        yield [table.spans("name"), *rows]
+
+
+def _rows(text: str, start: int, separator: str) -> _Rows:
     """Returns where the cells lie, inside any quotes, as far as the rows are equally wide."""
     cell = _cell(separator)
     lines = _LINE.finditer(text, start)

@@ -92,8 +92,31 @@ def open_rows(batch: Any) -> tuple[list[Opened[Any]], Callable[[Sequence[Any]], 
         arrays = batch.columns
         for index, field in enumerate(batch.schema):
             values = [row[field.name] for row in results]
+            # A dictionary's unused values would be written too.
             if values != [row[field.name] for row in rows] or "dictionary" in str(field.type):
-                arrays[index] = pa.array(values, field.type)
+                arrays[index] = pa.array([_fitted(own, field) for own in values], field.type)
         return arrays
 
     return [open_record(row, dated) for row in rows], columns
+
+
+def _fitted(value: Any, field: Any) -> Any:
+    """Returns a value as its field can hold it: zero for a null that is not allowed."""
+    import pyarrow as pa
+
+    kind = field.type
+    width = kind.byte_width if pa.types.is_fixed_size_binary(kind) else 0
+    if value is None or (width and len(value) != width):
+        zero = bytes(width) if "binary" in str(kind) else 0
+        return None if field.nullable else pa.scalar(zero, kind).as_py()
+    if pa.types.is_map(kind):
+        is_text = "string" in str(kind.key_type)  # A number that went gives way to its place.
+        keys = (
+            n if isinstance(key, str) and not is_text else key for n, (key, _) in enumerate(value)
+        )
+        return [
+            (key, _fitted(own, kind.item_field)) for key, (_, own) in zip(keys, value, strict=True)
+        ]
+    if pa.types.is_struct(kind):
+        return {own.name: _fitted(value[own.name], own) for own in kind}
+    return [_fitted(own, kind.value_field) for own in value] if kind.num_fields else value

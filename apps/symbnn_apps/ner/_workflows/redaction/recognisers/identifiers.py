@@ -48,7 +48,7 @@ _LOGIN = regex.compile(
     regex.VERBOSE,
 )
 _IP = regex.compile(
-    rf"(?<![\w.]|{VERSION}|\p{{L}}/)(?:\d{{1,3}}\.){{3}}\d{{1,3}}(?!\w|\.\d)"
+    rf"(?<![\w.]|{VERSION}|\b\p{{Lu}}\p{{L}}+/)(?:\d{{1,3}}\.){{3}}\d{{1,3}}(?!\w|\.\d)"
     r"|(?<!\w)(?i:(?:[\da-f]{0,4}:){2,7}(?:(?:\d{1,3}\.){3}\d{1,3}|[\da-f]{0,4}))(?!\w)"
 )
 _BLOCK = r"(?:[A-Z\d]{4}|(?=[a-z]*\d)[a-z\d]{4}|(?<=^....|\d\d\ )[a-z]{4}(?=\ \d))"
@@ -75,12 +75,13 @@ _ENCODED_LINES = regex.compile(
 _SEGMENT = regex.compile(r"[^/]+")
 
 
-def identifiers(text: str) -> list[Mark]:
+def identifiers(text: str, *, is_markup: bool) -> list[Mark]:
     """Returns the marks of every recogniser. Among shapes, the first to claim a text has it."""
-    marks = [*labelled_values(text), *titled_names(text), *foreign_names(text)]
-    by_shape = [_emails, _logins, _encoded]
+    marks = [] if is_markup else [*labelled_values(text), *titled_names(text), *foreign_names(text)]
+    by_shape = [_emails] if is_markup else [_emails, _logins, _encoded]
     if regex.search(r"\d", text):
-        by_shape += [_ip_addresses, _codes, international_numbers, dates, addresses, numbers]
+        by_shape += [_ip_addresses, _codes, international_numbers]
+        by_shape += [] if is_markup else [dates, addresses, numbers]
     for recognise in by_shape:
         if found := list(recognise(text)):
             marks += found

@@ -56,12 +56,12 @@ _SCHEMES = (
     "aadhaar|ahv|bsn|cpf|cpr|curp|cvc|cvv|dni|ein|iban|imei|insee|itin|mrn|nie|nif|nino|nir|npi|"
     "passport|personnummer|pesel|pin|ppsn|ssn|tfn|vin|steuer ?id|codice fiscale|kunden(?:nummer|nr)"
 )
+_BRANDED = "allergies|allergy|brand|condition|diagnosis|drug|dx|medication|medicine|product|species"
 _THINGS = (
-    "app|application|brand|browser|campaign|category|class|colou?r|column|condition|course|"
-    "currency|department|diagnosis|dish|drug|event|feature|field|file|font|gender|host|item|"
-    "ingredient|kind|language|level|medication|medicine|method|metric|model|package|plan|priority|"
-    "product|project|role|service|severity|sex|sku|species|stage|status|tag|task|test|tier|type|"
-    "unit|use|version|ward"
+    "app|application|browser|campaign|category|class|colou?r|column|course|currency|department|"
+    "dept|dish|event|feature|field|file|font|gender|host|item|ingredient|kind|language|level|method|"
+    "metric|model|package|plan|priority|project|role|service|severity|sex|sku|stage|status|tag|task|"
+    "test|tier|type|unit|use|version|ward"
 )
 _MEASURES = (
     "amount|area|assets|balance|budget|bytes|cap|capacity|cents|clicks|cost|count|distance|dose|"
@@ -72,9 +72,13 @@ _MEASURES = (
 _FIRST, _LAST = "christian|first|given|middle", "family|last|maiden|second"
 _MEANINGS = [  # The first that ends the key holds.
     (Hint(AMOUNT), rf"{_MEASURES}|^(?:count|n|no|num|number|total) of .*"),
+    (Hint(THING, True), rf"(?:{_BRANDED})(?: ?name)?"),
     (Hint(THING), rf"(?:{_THINGS})(?: ?name)?|user ?agent|(?:web|site) address"),
     (Hint(EMAIL, True), r"(?:e ?mail|courriel|correo)(?: ?addr(?:ess)?| id)?"),
-    (Hint(ID, True, is_word=True), r"pass(?:code|phrase|wd|word)|pwd|secret|token|api ?key"),
+    (
+        Hint(ID, True, is_word=True),
+        r"pass(?:code|phrase|wd|word)?(?<!(?:boarding|bus) pass)|pwd|secret|token|api ?key",
+    ),
     (Hint(ID, True), rf"(?:ip|mac)(?: ?addr(?:ess)?)?|(?:{_SCHEMES})(?: ?{_NUMBER})?"),
     (
         Hint(PHONE, True),
@@ -91,8 +95,9 @@ _MEANINGS = [  # The first that ends the key holds.
     (Hint(ID), _PAPERS),
     (
         Hint(DATE, True),
-        r"(?:birth|death|admission|discharge) ?(?:date|day|time)|(?:admitted|born|died|discharged)"
-        r"(?: at| on)?|d ?o ?b|bday|dod|geburtsdatum|nacimiento|naissance",
+        r"(?:birth|death|admission|discharge) ?(?:date|day|month|time)|"
+        r"(?:admitted|born|died|discharged)(?: at| on)?|"
+        r"d ?o ?b|bday|dod|geburtsdatum|nacimiento|naissance",
     ),
     (
         Hint(PER, True, "first"),
@@ -113,7 +118,7 @@ _MEANINGS = [  # The first that ends the key holds.
 _PATTERNS = [(hint, regex.compile(rf"\b(?:{words})s?$")) for hint, words in _MEANINGS]
 # Under one of these, a value is whatever the key above it says.
 _SLOTS = regex.compile(
-    rf"(?:{_NUMBER}|{_FIRST}|{_LAST}|name|text|value|line|home|work|primary|other|formatted|full|item|li)s?|"
+    rf"(?:{_NUMBER}|{_FIRST}|{_LAST}|name|text|value|day|month|line|home|work|primary|other|formatted|full|item|li)s?|"
 )
 _NEUTRAL = regex.compile(
     r"\b(?:id|age|body|comments?|date|description|message|notes?|state|subject|text|title|year)$"

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import regex
 
-from symbnn_apps.ner._workflows.redaction.pieces import ADDRESS, LOC, ORG, PER, Mark
+from symbnn_apps.ner._workflows.redaction.pieces import ADDRESS, ID, LOC, ORG, PER, Mark
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import Hint, hint_of
 from symbnn_apps.ner._workflows.redaction.recognisers.words import is_nobody, is_ordinary
 
 _NOTHING = regex.compile(
-    r"(?i)[\W_]*(?:true|false|yes|no|y|n|null|nil|none|nan|n/?a|unknown|anonymous|tb[acd]|"
-    r"not (?:given|known|provided|applicable)|(?:same )?as above|0?)[\W_]*"
+    r"(?i)(?-i:(?!Nan$|Null$|Nil$))[\W_]*(?:true|false|yes|no|y|n|null|nil|none|nan|n/?a|unknown|"
+    r"anonymous|tb[acd]|not (?:given|known|provided|applicable)|(?:same )?as above|0?)[\W_]*"
 )
 _SIGN = regex.compile(
     r"(?<=\p{L}[\d\"'*.) \t]{0,30})(?P<sign>:(?!//)|=>?| is(?= )(?!:))[* \t]*(?P<quote>[\"']?)"
@@ -62,6 +62,10 @@ def labelled_values(text: str) -> Iterator[Mark]:
 
 
 def _opening_name(field: str, key: str, sign: str, hint: Hint) -> str:
+    if hint.is_word and hint.label == ID:  # A secret may hold any sign, and a password spaces too.
+        is_phrase = sign == ":" and "pass" in key.lower()
+        word = field if is_phrase else field.partition(" ")[0]
+        return "" if sign == " is" and is_ordinary(word.rstrip(",")) else word
     if hint.is_word or (sign == "=" and not _NAMES.match(field)):
         word = match[0] if (match := _ONE_WORD.match(field)) else ""
         return "" if sign == " is" and is_ordinary(word) else word

@@ -26,17 +26,21 @@ UNIT = (
 )
 VERSION = r"(?i:\b(?:v|ver|version|build|release|firmware|rev)[.:=]?\ ?)"
 _FIGURE = r"(?:[1-9]\d{0,2}(?:[ ,.'’]\d{3}){1,4}|[1-9]\d{0,9}|0)(?:[.,]\d+)?"
+_DOSE = r"(?:[1-9]\d?[05]|\d)"
 _QUANTITY = regex.compile(
     rf"""(?<![A-Za-z\d+]|\d[-/.])(?:
         {_CURRENCY}\ ?{_FIGURE}(?:[-–]{_FIGURE})?(?!\d)
       | {_FIGURE}(?:\ ?[-–/x×]\ ?{_FIGURE}){{0,2}}{UNIT}
       | [1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?(?!\d)                             # 1,234,567
+      | [1-9]\d{{0,2}}(?:[.\ '’]\d{{3}})+[.,]\d\d?(?![-/.]?\d)(?<!\.\d{{3}}\.\d+)  # 1.234,50
+      | \d{{1,3}}\.\d\.\d+(?:\.\d+)?(?![-/.]?\d)                                 # 120.0.6099.129
+      | (?<!\d\ ){_DOSE}(?:-{_DOSE}){{2,3}}(?![-/.]?\d)                           # 100-50-100
       | (?:(?<!\d\ )\d{{1,9}}[.,]\d+(?:[eE][-+]?\d+)?|\d+\.\d\d?)(?<!\.0)(?![-/.]?\d)
         (?<!,\d{{5,}}|\d{{4}},\d{{3,}})                                        # decimals
       | \d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\ ?[-+]\d\d:?\d\d)?(?!\d)             # times
       | (?<!\d\ )(?:
             (?:19|20)\d\d(?:[-–/\ ](?:19|20)\d\d)+ | \d+00[-–]\d+00              # ranges
-          | [1-9]\d{{1,2}}/\d{{2,3}} | \d{{3,4}}[x×]\d{{3,4}} | [1-9]\d{{0,3}}0{{4,6}}
+          | [1-9]\d{{1,2}}/\d{{2,3}} | \d{{3,4}}[x×]\d{{3,4}} | (?:[1-9]\d{{0,3}}0{{4,6}})(?<=\d{{7}})
         )(?![-/.]?\d|\ \d{{3}})
       | {VERSION}\d[\w.-]* | (?<=\p{{L}}/)\d+(?:\.\d+)+ | 0x[\da-fA-F]{{1,8}}\b
       | (?:CVE|ISO|IEC|RFC|KB|ISBN|ORA)[-:\ ]{{0,2}}\d[\d-]*
@@ -75,6 +79,12 @@ _CHANGES = regex.compile(r"(?<=\d)(?=[A-Za-z])|(?<=[A-Za-z])(?=\d)")
 _ONE_NUMBER = regex.compile(r"\d{1,3}(?:[ .]\d{3})*|\d+(?:\.0)?")
 _YEAR = regex.compile(r"(?:19|20)\d\d")
 _TELEPHONE = regex.compile(r"[(0].*|1?\W*\d{3}\W+\d{3}\W+\d{4}")
+
+
+def is_quantity(text: str, start: int, end: int) -> bool:
+    """Tells whether a stretch lies in an amount, a dose, a decimal or the like."""
+    near = _QUANTITY.finditer(text, max(0, start - 30), end + 30)
+    return any(match.start() <= start and end <= match.end() for match in near)
 
 
 def international_numbers(text: str) -> Iterator[Mark]:
@@ -122,6 +132,14 @@ def _label(written: str, digits: int, cue: str) -> str:
     return PHONE if _CALL.search(cue) or _is_dialled(written) else ID
 
 
+def national_digits(written: str) -> str:
+    """Returns a telephone number without its country code or trunk prefix."""
+    try:
+        return str(phonenumbers.parse(regex.sub("^00", "+", written), "US").national_number)
+    except phonenumbers.NumberParseException:
+        return written
+
+
 def _digits(text: str) -> int:
     return sum(map(str.isdecimal, text))
 
@@ -131,9 +149,9 @@ def _with_extension(text: str, mark: Mark) -> Mark:
     return mark._replace(end=extension.end(), label=PHONE) if extension else mark
 
 
-def _is_valid(written: str, region: str | None = None) -> bool:
+def _is_valid(written: str) -> bool:
     try:
-        return phonenumbers.is_valid_number(phonenumbers.parse(written, region))
+        return phonenumbers.is_valid_number(phonenumbers.parse(written))
     except phonenumbers.NumberParseException:
         return False
 

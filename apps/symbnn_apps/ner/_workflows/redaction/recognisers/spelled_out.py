@@ -36,9 +36,12 @@ def spelled_out(piece: Piece) -> Iterator[MappedText]:
 @functools.lru_cache(maxsize=10_000)
 def _spelled(run: str, in_heading: bool) -> list[tuple[str, int, int]]:
     words = [(run[start:end], start, end) for start, end, _ in split_words(run)]
+    if len(run) > 6 and not any(commonness(run)) and is_proper(run[1:]):  # As in jdelacroix.
+        words = [(run[0].upper() + ".", 0, 1), (run[1:], 1, len(run))]
     is_pair = _CAPITALISED_PAIR.search(run) and not is_heading(run)
     may_name = is_pair or any(
         len(word) > 2
+        and not is_heading(word)
         and (is_proper(word) or (word.istitle() and not in_heading and not any(commonness(word))))
         for word, _, _ in words
     )

@@ -18,6 +18,7 @@ _TITLES = "dr|dra|fr|frau|herr|madame|miss|mlle|mme|monsieur|mr|mrs|ms|mx|prof|s
 _ROLES = (
     "admin|billing|colleagues?|dad|desk|doctor|everyone|folks|helpdesk|info|madam|mom|mum|noreply|"
     "nurse|professor|sales|sir|sirs|support|team|customer|service|accounts|notifications|office|"
+    "average|subtotal|total|"
     r"bic|bp|cc|dob|dx|fwd?|gp|hr|hx|iban|ip|mrn|nok|pmh|pt|px|re|rx|sx|tx|"
     r"attn|cheers|dear|hello|hey|hi|please|pls|regards|thanks|thx"
 )
@@ -33,8 +34,22 @@ _TITLED = regex.compile(
 )
 
 _OTHER_SCRIPT = r"[\p{L}\p{M}--\p{Latin}--\p{Common}--\p{Inherited}]"
-_FOREIGN_WORD = rf"{_OTHER_SCRIPT}(?:{_OTHER_SCRIPT}|\p{{M}}|[-'’ʼー])*+"
-_FOREIGN = regex.compile(rf"(?V1){_FOREIGN_WORD}(?:(?:\.? |[·・]){_FOREIGN_WORD})*+")
+_CAPITALISED = rf"(?=\p{{Lu}}){_OTHER_SCRIPT}(?:{_OTHER_SCRIPT}|\p{{M}}|[-'’ʼ])*+"
+_UNCASED = r"[[\p{Lo}\p{M}]--[\p{Latin}\p{Han}\p{Hangul}\p{Hiragana}\p{Thai}]]++"
+_SURNAMES = "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何林罗羅郑鄭梁谢謝宋唐韩韓冯邓曹彭曾"
+_SURNAMES += (
+    "佐鈴高田伊渡山中小加吉松井木清斎森池橋阿石前藤岡長村近坂김이박최정강조윤장임한오서신권"
+)
+_FOREIGN = regex.compile(
+    rf"""(?<!\p{{L}})(?:
+        {_CAPITALISED}(?:\.?[\ _]{_CAPITALISED})++
+      | (?<!(?:^|[.!?\n])\W{{0,9}}){_CAPITALISED} | {_CAPITALISED}(?![,\ ]+{_OTHER_SCRIPT})
+      | (?<!\p{{Lo}}\p{{M}}*\W{{1,3}})
+        (?:{_UNCASED}(?:[\ ·・]{_UNCASED}){{0,3}}|[{_SURNAMES}]\p{{Lo}}{{0,2}}\ ?\p{{Lo}}{{1,2}})
+        (?!\W{{0,3}}\p{{Lo}})
+    )(?<=\p{{L}}\p{{M}}*[\p{{L}}\p{{M}}]|\p{{Lo}})""",
+    regex.VERBOSE | regex.VERSION1,
+)
 
 _DISORDER = (
     "anaemia|anemia|angina|aneurysm|ataxia|cyst|dementia|disease|disorder|dystrophy|"
@@ -90,12 +105,8 @@ def titled_names(text: str) -> Iterator[Mark]:
 
 
 def foreign_names(text: str) -> Iterator[Mark]:
-    """Yields a few words of another script in a Latin text, which the tagger cannot read."""
-    runs = [] if text.isascii() else list(_FOREIGN.finditer(text))
-    if runs and len(regex.findall(r"[A-Za-z]", text)) >= sum(len(run[0]) for run in runs) / 2:
-        for run in runs:
-            if len(run[0]) > 1 and len(run[0].split()) < 5 and not run[0].islower():
-                yield Mark.of(run, PER)
+    """Yields what has the shape of a name in another script, which the English taggers miss."""
+    return (Mark.of(match, PER) for match in _FOREIGN.finditer("" if text.isascii() else text))
 
 
 def without_non_names(text: str, marks: Iterable[Mark]) -> Iterator[Mark]:
