@@ -1,6 +1,5 @@
 """The Bayesian GRU."""
 
-
 from keras import ops
 
 from tfp_symbnn._backend.tensors import Tensor

@@ -1,6 +1,5 @@
 """The Bayesian LSTM."""
 
-
 from keras import ops
 
 from tfp_symbnn._backend.tensors import Tensor

@@ -73,7 +73,7 @@ def folded(word: str) -> str:
 
 def split_words(text: str, start: int = 0) -> Iterator[tuple[int, int, str]]:
     """Yields each word's extent and folded form. A change of case or to digits parts two words."""
-    return ((*match.span(), folded(match[0])) for match in _WORD.finditer(text, start))
+    return ((own.start(), own.end(), folded(own[0])) for own in _WORD.finditer(text, start))
 
 
 def name_words(name: str) -> list[str]:

@@ -16,13 +16,12 @@ from symbnn_apps.ner._sources.mapped_text import MappedText
 from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._text.passages import Passage
 from symbnn_apps.ner._text.tokenizer import passages_from_text
-from symbnn_apps.ner._workflows.redaction.pieces import PER, Kind, Mark, Piece
+from symbnn_apps.ner._workflows.redaction.pieces import Kind, Mark, Piece
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import THING, hint_of
 from symbnn_apps.ner._workflows.redaction.recognisers.labelled import is_nothing
-from symbnn_apps.ner._workflows.redaction.recognisers.spelled_out import spelled_out
+from symbnn_apps.ner._workflows.redaction.recognisers.spelled_out import name_in, spelled_out
 from symbnn_apps.ner._workflows.redaction.recognisers.words import (
     commonness,
-    is_proper,
     without_non_names,
 )
 
@@ -64,16 +63,8 @@ class _Paragraphs(Document):
             part = bisect.bisect_right(self.starts, mark.start) - 1
             start, end = mark.start - self.starts[part], mark.end - self.starts[part]
             index, spelled = self.parts[part]
-            if spelled:
-                # Out of context, only a sure name counts, or a word that is nothing but a name.
-                word = spelled.text[start:end].partition(" ")[0]
-                if not (mark.is_sure and mark.label == PER) and not (
-                    mark.chance == 1 and is_proper(word)
-                ):
-                    continue
-                stretches = spelled.stretches(start, end)
-                start, end = stretches[0][0], stretches[-1][1]
-            shares[index].append(mark._replace(start=start, end=end))
+            if span := name_in(spelled, start, end, mark) if spelled else (start, end):
+                shares[index].append(mark._replace(start=span[0], end=span[1]))
         pairs = zip(self.pieces, shares, strict=True)
         return [list(without_non_names(piece.text, own)) if own else [] for piece, own in pairs]
 

@@ -156,7 +156,7 @@ class Run:
             label = regex.sub(r"[^\w-]", "_", self._shown.get(mark.label, mark.label))
             stand_in = f"[{label}_{numbers[n, mark]}]" if (n, mark) in numbers else f"[{label}]"
             lines = _ON_ONE_LINE.finditer(pieces[n].text, mark.start, mark.end)
-            edits[n] += [(*line.span(), stand_in) for line in lines]
+            edits[n] += [(line.start(), line.end(), stand_in) for line in lines]
         return edits
 
 

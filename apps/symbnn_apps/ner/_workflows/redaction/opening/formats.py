@@ -4,7 +4,7 @@ import codecs
 import functools
 import gzip
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.source import Source
@@ -14,7 +14,7 @@ from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._workflows.redaction.opening import cards, mail, markup, parquet, records
 from symbnn_apps.ner._workflows.redaction.opening.records import Fail
 from symbnn_apps.ner._workflows.redaction.opening.text import text_document
-from symbnn_apps.ner._workflows.redaction.pieces import Opened, Piece, together
+from symbnn_apps.ner._workflows.redaction.pieces import Edit, Opened, Piece, together
 
 _DEEPEST = 10  # Of messages that are attached as files to messages.
 _OWN_SUFFIXES = {".vcf": "vCard", ".ics": "iCalendar", ".xml": "XML", ".svg": "XML", ".rss": "XML"}
@@ -52,7 +52,7 @@ def open_file(
         return _encoded([open_markup(source.page(), source.name)], source)
     if format in ("vCard", "iCalendar"):
         return _encoded([cards.card_document(source.text(), source.name)], source)
-    note_encoded_mail(source, source.opening)
+    note_encoded_mail(source, "" if depth else source.opening)
     return _encoded([text_document(source.text(), source.suffix, source.name)], source)
 
 
@@ -77,9 +77,12 @@ def _attached(source: Source, where: str, fail: Fail, depth: int) -> Iterable[Op
 
 def _encoded(documents: Iterable[Opened[str]], source: Source) -> Iterator[Opened[bytes]]:
     encode = codecs.getincrementalencoder(source.codec)("xmlcharrefreplace").encode
-    for number, (pieces, finish) in enumerate(documents):
-        mark = b"" if number else source.mark
-        yield Opened(pieces, lambda edits, f=finish, m=mark: m + encode(f(edits), True))
+
+    def encoded(mark: bytes, document: Opened[str], edits: Sequence[list[Edit]]) -> bytes:
+        return mark + encode(document.finish(edits), True)
+
+    for number, own in enumerate(documents):
+        yield Opened(own.pieces, functools.partial(encoded, b"" if number else source.mark, own))
 
 
 def _chosen(

@@ -26,7 +26,7 @@ class Grid:
         widest = [0, *itertools.accumulate(widths, max)]
         wider = [number for number, width in enumerate(widths) if width > widest[number]]
         self.top = max(wider[::-1], key=lambda n: sum(map(is_heading, rows[n])), default=0)
-        first, second, *_ = [*rows[self.top : self.top + 2], [], []]
+        first, second = (rows[n] if n < len(rows) else () for n in (self.top, self.top + 1))
         self._table, self._names = table, [cell.strip()[:_LONGEST_HEADING] for cell in first]
         is_typed = any(map(_IS_NUMBER, second)) and not any(map(_IS_NUMBER, first))
         labels = [is_heading(cell) for row in rows for cell in row[::2]]

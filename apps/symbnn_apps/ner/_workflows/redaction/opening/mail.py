@@ -17,9 +17,9 @@ from symbnn_apps.ner._sources import mail
 from symbnn_apps.ner._workflows.redaction.folding import in_source
 from symbnn_apps.ner._workflows.redaction.opening.mail_headers import open_headers
 from symbnn_apps.ner._workflows.redaction.opening.records import Fail
-from symbnn_apps.ner._workflows.redaction.opening.spots import Spot, spliced
 from symbnn_apps.ner._workflows.redaction.opening.text import text_spots
 from symbnn_apps.ner._workflows.redaction.pieces import (
+    Edit,
     Kind,
     Opened,
     Piece,
@@ -104,11 +104,15 @@ def _content(part: Message, encoding: str, open_file: OpenFile, where: str) -> O
         return together(list(documents), lambda data: _put(part, b"".join(data)), name)
     text = mail.part_text(part, encoding).rstrip("\0")
     if part.get_param("delsp") and (flowing := mail.unquoted_part(part, text)):
-        spots = (
-            Spot(piece, lambda edits, placed=placed: in_source(flowing, placed(edits)))
-            for piece, placed in text_spots(flowing.text)
-        )
-        return together([spliced(text, spots)], lambda new: _put_text(part, text, new[0]))
+        pieces, placed = zip(*text_spots(flowing.text), strict=True)
+
+        def finish(edits: Sequence[list[Edit]]) -> None:
+            every = sorted(
+                edit for place, its in zip(placed, edits, strict=True) for edit in place(its)
+            )
+            _put_text(part, text, applied(text, in_source(flowing, every)))
+
+        return Opened(pieces, finish)
     # The mark overrules any charset that the text itself names.
     name += ".html" * (kind == "text/html")
     documents = open_file(Source(codecs.BOM_UTF8 + text.encode(errors="replace"), name), where)

@@ -2,6 +2,7 @@
 
 import email.header
 import email.utils
+import functools
 import re
 from collections.abc import Callable, Sequence
 from email.message import Message
@@ -48,7 +49,7 @@ def open_headers(part: Message, encoding: str) -> Opened[None]:
 
     opened = []
     for name, value in part.raw_items():
-        opened.append(_if_edited(name, [Piece(name, Kind.MARKUP)], lambda e, n=name: _bare(n, e)))
+        opened.append(_if_edited(name, [Piece(name, Kind.MARKUP)], functools.partial(_bare, name)))
         opened.append(_value(part, name.lower(), value, encoding))
     return together(opened, put)
 
@@ -64,8 +65,7 @@ def _value(part: Message, name: str, value: str, encoding: str) -> Opened[str]:
         r"(?i)\s*undisclosed.recipients:\s*;", value
     ):
         boxes = [_mailbox(own, encoding) for own in _MAILBOX.findall(value) if own.strip()]
-        pieces, finish = together(boxes, ",\n ".join)
-        return _if_edited(value, pieces, finish)
+        return _if_edited(value, *together(boxes, ",\n ".join))
     text = mail.header_text(value, encoding)
     if name in ("date", "resent-date"):
         return _if_edited(value, [Piece(text, Kind.CODE)], lambda _: _NO_DATE)

@@ -124,7 +124,8 @@ def _is_json(text: str) -> bool:
 
 def _readable(source: str, nodes: list[Node]) -> Iterator[Spot]:
     """Yields the text that a reader sees: the cells of each table, and what lies between."""
-    stretches: list[list[Node]] = [prose := []]
+    prose: list[Node] = []
+    stretches = [prose]
     tables: dict[int, list[list[list[Node]]]] = collections.defaultdict(list)
     inside: list[int] = []  # Where the open tables start.
     for node in nodes:

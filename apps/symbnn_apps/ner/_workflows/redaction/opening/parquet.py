@@ -22,7 +22,9 @@ class _Output(io.RawIOBase):
     def __init__(self, file: Any, schema: Any, name: str) -> None:
         self._schema, self._name = schema, name
         self._bytes, self._rows = bytearray(), list[Any]()
-        self._options = {"use_deprecated_int96_timestamps": bool(_int96_columns(file))}
+        self._options: dict[str, Any] = {
+            "use_deprecated_int96_timestamps": bool(_int96_columns(file))
+        }
         if file.metadata.num_row_groups and file.metadata.num_columns:
             codec = file.metadata.row_group(0).column(0).compression.lower()
             self._options["compression"] = {"uncompressed": "none", "lz4_raw": "lz4"}.get(

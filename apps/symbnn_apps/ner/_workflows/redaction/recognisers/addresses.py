@@ -55,7 +55,7 @@ _CHAIN = regex.compile(
     (?:(?:,?\ |,?\ ?\r?\n\ *|-)(?:(?:{_HOUSE}|{_NAME}),?\ ){{0,2}}?(?:{_LINK})){{1,8}}""",
     regex.VERBOSE,
 )
-_LIVES_AT = regex.compile(rf"(?<=\b(?:at|to) ){_HOUSE}(?<!(?:19|20)\d\d) \x02++")
+_LIVES_AT = regex.compile(rf"(?<=\b(?:at|to) |^|\n){_HOUSE}(?<!(?:19|20)\d\d) \x02++")
 
 
 def addresses(text: str) -> Iterator[Mark]:

@@ -48,7 +48,7 @@ _PEOPLE = (
     "supervisor|taxpayer|teacher|tenant|user|visitor|voter|wife|witness"
 )
 _PAPERS = (
-    "acc|account|acct|badge|bank|card|cc|chart|device|hospital|identification|identity|insurance|"
+    "acc|account|acct|badge|bank|card|cc|chart|device|hospital|identifi(?:cation|er)|identity|insurance|"
     "licen[cs]e|loyalty|medicaid|medical|medicare|membership|national|nhs|ni|payroll|personal|"
     "plate|policy|record|registration|routing|security|serial|social|sort|tax|vat"
 )
@@ -67,7 +67,7 @@ _MEASURES = (
     "amount|area|assets|balance|budget|bytes|cap|capacity|cents|clicks|cost|count|distance|dose|"
     "duration|eur|expenses|fee|gbp|gdp|height|income|length|limit|mileage|ms|population|price|"
     "profit|qty|quantity|revenue|rows|salary|sales|score|size|spend|sum|total|turnover|usd|views|"
-    "volume|weight|width|worth"
+    "volume|weight|width|worth|credit|debit|saldo"
 )
 _FIRST, _LAST = "christian|first|given|middle", "family|last|maiden|second"
 _MEANINGS = [  # The first that ends the key holds.
@@ -77,7 +77,7 @@ _MEANINGS = [  # The first that ends the key holds.
     (Hint(EMAIL, True), r"(?:e ?mail|courriel|correo)(?: ?addr(?:ess)?| id)?"),
     (
         Hint(ID, True, is_word=True),
-        r"pass(?:code|phrase|wd|word)?(?<!(?:boarding|bus) pass)|pwd|secret|token|api ?key",
+        r"pass(?:code|phrase|wd|word)?(?<!(?:boarding|bus) pass)|pwd?|secret|token|api ?key",
     ),
     (Hint(ID, True), rf"(?:ip|mac)(?: ?addr(?:ess)?)?|(?:{_SCHEMES})(?: ?{_NUMBER})?"),
     (
@@ -123,7 +123,7 @@ _SLOTS = regex.compile(
 _NEUTRAL = regex.compile(
     r"\b(?:id|age|body|comments?|date|description|message|notes?|state|subject|text|title|year)$"
 )
-_ASIDE = regex.compile(r"\(.*?\)|\[.*?\]")
+_ASIDE = regex.compile(r" - (?i:value|formatted)$|\(.*?\)|\[.*?\]")
 _OF = regex.compile(r"^(?!(?:count|n|next|no|num|number|total) of )(.+?) of (?:the )?(.+)")
 
 

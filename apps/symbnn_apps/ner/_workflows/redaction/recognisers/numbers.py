@@ -33,7 +33,7 @@ _QUANTITY = regex.compile(
       | {_FIGURE}(?:\ ?[-–/x×]\ ?{_FIGURE}){{0,2}}{UNIT}
       | [1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?(?!\d)                             # 1,234,567
       | [1-9]\d{{0,2}}(?:[.\ '’]\d{{3}})+[.,]\d\d?(?![-/.]?\d)(?<!\.\d{{3}}\.\d+)  # 1.234,50
-      | \d{{1,3}}\.\d\.\d+(?:\.\d+)?(?![-/.]?\d)                                 # 120.0.6099.129
+      | \d{{1,3}}\.\d\.\d+(?:\.\d+)?(?![-/.]?\d)  # 120.0.6099.129
       | (?<!\d\ ){_DOSE}(?:-{_DOSE}){{2,3}}(?![-/.]?\d)                           # 100-50-100
       | (?:(?<!\d\ )\d{{1,9}}[.,]\d+(?:[eE][-+]?\d+)?|\d+\.\d\d?)(?<!\.0)(?![-/.]?\d)
         (?<!,\d{{5,}}|\d{{4}},\d{{3,}})                                        # decimals
@@ -43,6 +43,7 @@ _QUANTITY = regex.compile(
           | [1-9]\d{{1,2}}/\d{{2,3}} | \d{{3,4}}[x×]\d{{3,4}} | (?:[1-9]\d{{0,3}}0{{4,6}})(?<=\d{{7}})
         )(?![-/.]?\d|\ \d{{3}})
       | {VERSION}\d[\w.-]* | (?<=\p{{L}}/)\d+(?:\.\d+)+ | 0x[\da-fA-F]{{1,8}}\b
+      | (?<=HTTP/\d\.\d"\ )\d{{3}}\ \d+
       | (?:CVE|ISO|IEC|RFC|KB|ISBN|ORA)[-:\ ]{{0,2}}\d[\d-]*
       | (?<=(?:[:=]\ ?["']?|^)\#)[\da-fA-F]{{6}}\b                             # colours
     )""",
@@ -67,7 +68,7 @@ _NUMBER = regex.compile(
 )
 _CUE = regex.compile(
     r"(?ri)(\p{L}[\p{L}._'’-]*(?: [\p{L}'’-]+\.?){0,3})(?<!\b(?:is|was|of|on|at|to|in|with|me|us))"
-    r"(?:[\s\"':=*(]|\b(?:is|was|of|on|at|to|in|with|me|us)\b)*(#)? ?$"
+    r"(?:[\s\"':=*(/]|\b(?:is|was|of|on|at|to|in|with|me|us)\b)*(#)? ?$"
 )
 _CALL = regex.compile(r"(?i)\b(?:call(?:ed|ing)?|dial|ring|text|reach(?:ed)?|ph|[tm])\.?$")
 _ENDING = regex.compile(r"(?i)\b(?:end(?:ing|s)|last (?:4|four)(?: digits)?|digits)\.?$")

@@ -7,7 +7,7 @@ import regex
 
 from symbnn_apps.ner._sources.mapped_text import MappedText
 from symbnn_apps.ner._workflows.redaction.folding import split_words
-from symbnn_apps.ner._workflows.redaction.pieces import Kind, Piece
+from symbnn_apps.ner._workflows.redaction.pieces import PER, Kind, Mark, Piece
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 from symbnn_apps.ner._workflows.redaction.recognisers.words import (
     commonness,
@@ -31,6 +31,19 @@ def spelled_out(piece: Piece) -> Iterator[MappedText]:
         for run in _RUN.finditer(piece.text, *extent):
             if words := _spelled(run[0], piece.kind == Kind.HEADING):
                 yield MappedText((text, run.start() + a, run.start() + b) for text, a, b in words)
+
+
+def name_in(spelled: MappedText, start: int, end: int, mark: Mark) -> tuple[int, int] | None:
+    """Returns where the tagger's find lies in the piece, if it counts with so little context."""
+    words = spelled.text[start:end].split()
+    if mark.label == PER and mark.is_sure and (len(words) > 1 or not is_ordinary(words[0])):
+        before, after = spelled.text[:start].split()[-1:], spelled.text[end:].split()[:1]
+        start -= sum(len(word) + 1 for word in filter(is_proper, before))  # As in Okonkwo, Maria.
+        end += sum(len(word) + 1 for word in filter(is_proper, after))
+    elif mark.chance < 1 or not is_proper(words[0]):
+        return None
+    stretches = spelled.stretches(start, end)
+    return stretches[0][0], stretches[-1][1]
 
 
 @functools.lru_cache(maxsize=10_000)
