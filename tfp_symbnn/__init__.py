@@ -1,7 +1,6 @@
 """Posteriors for Keras 3 models, on TensorFlow Probability, behind one `predict`."""
 
 from tfp_symbnn import _requirements  # noqa: F401
-from tfp_symbnn._export.predictive import Predictive
 from tfp_symbnn._layers.base import set_kl
 from tfp_symbnn._layers.convolution import BayesianConv1D, BayesianConv2D
 from tfp_symbnn._layers.dense import BayesianDense
@@ -27,6 +26,7 @@ from tfp_symbnn._posteriors.single_networks import PosteriorMean, draw
 from tfp_symbnn._prediction.calibrate import calibrate
 from tfp_symbnn._prediction.metrics import Coverage, ExpectedCalibrationError, PredictiveNLL
 from tfp_symbnn._prediction.predict import Prediction, predict
+from tfp_symbnn._prediction.predictive import Predictive
 from tfp_symbnn._symmetry.builder import mlp
 from tfp_symbnn._symmetry.conversion import make_bayesian
 from tfp_symbnn._symmetry.counting import SymmetryWarning

@@ -79,6 +79,19 @@ def test_a_saved_posterior_opens_whole(name):
         np.testing.assert_allclose(getattr(p, field), expected[field], rtol=0.15)
 
 
+@pytest.mark.parametrize("name", ["full", "kronecker", "cooled", "last_layer"])
+def test_a_released_laplace_draws_as_it_did(name, tmp_path):
+    expected = json.loads((SAVED / "laplace.json").read_text(encoding="utf-8"))[f"laplace_{name}"]
+    keras.saving.load_model(SAVED / f"laplace_{name}.keras").save(tmp_path / "again.keras")
+    model, x = keras.saving.load_model(tmp_path / "again.keras"), np.array(expected["x"])
+    found = vars(predict(model, x, num_samples=10)) | {"draw": draw(model, 3)(x)}
+    for field in ("mean", "epistemic", "draw"):
+        np.testing.assert_allclose(found[field], expected[field], rtol=1e-3, atol=1e-6)
+    assert [model.form, list(model.covered)] == [expected["form"], expected["covered"]]
+    for field in ("prior_stddev", "temperature"):
+        assert getattr(model, field) == pytest.approx(expected[field])
+
+
 @pytest.mark.parametrize("name", ["calibrated", "predictive"])
 def test_saved_draws_stay_the_same(name):
     model, x, expected = saved(name)

@@ -110,3 +110,19 @@ def fused(function: Callable[..., list[tf.Tensor]]) -> Callable[..., list[tf.Ten
         return list(with_gradient(*trained))
 
     return run
+
+
+def graph_for_any_rows(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """As `own_graph`, for a structure of tensors, but a shorter first axis is not traced anew."""
+    graph: Any = own_graph(function)
+
+    def run(tensors: Any) -> Any:
+        if not graph.experimental_get_tracing_count():
+            graph.get_concrete_function(
+                tf.nest.map_structure(
+                    lambda t: tf.TensorSpec([None, *t.shape[1:]], t.dtype), tensors
+                )
+            )
+        return graph(tensors)
+
+    return run

@@ -54,3 +54,11 @@ def jvp(
         return moves
 
     return outputs, push
+
+
+def reaching(function: Callable[[], list[tf.Tensor]], sources: Sequence[tf.Tensor]) -> list[bool]:
+    """Tells which of the tensors that `function` reads have a gradient, be it 0."""
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(sources)
+        outputs = function()
+    return [own is not None for own in tape.gradient(outputs, sources)] if sources else []

@@ -36,7 +36,9 @@ def fail_if(condition: Tensor, message: str) -> None:
     tf.raw_ops.Assert(condition=~condition, data=[message])
 
 
-def stacked_loop(function: Callable[[Tensor], list[Tensor]], count: int, dtypes: Any) -> Any:
+def stacked_loop(
+    function: Callable[[Tensor], list[Tensor]], count: int | Tensor, dtypes: Any
+) -> Any:
     """Stacks `function`'s outputs for 0 to `count` − 1. `keras.ops.map` would trace it twice."""
     return tf.map_fn(function, tf.range(count), fn_output_signature=dtypes, parallel_iterations=2)
 

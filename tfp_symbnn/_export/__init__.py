@@ -1,1 +1,1 @@
-"""Serving a posterior's summaries: as a Keras model, a SavedModel, ONNX or LiteRT."""
+"""Serving fixed draws of a posterior: as a Keras model, a SavedModel, ONNX or LiteRT."""

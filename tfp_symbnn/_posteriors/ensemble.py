@@ -74,10 +74,7 @@ class Ensemble(ElboModel, Posterior):
             MeanFieldPosterior(member)._draw_outputs(inputs, own, each, random.offspring(seed, i))
             for i, (member, own) in enumerate(zip(self.members, probes, strict=True))
         ]
-        # The members take turns, so that their shares differ by one draw at most.
-        turns = [ops.stack(output, axis=1) for output in zip(*draws, strict=True)]
-        total = each * len(self.members)
-        return [ops.reshape(t, [total, *ops.shape(t)[2:]])[:count] for t in turns]
+        return in_turns(draws, count)
 
     def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
         member = self.members[int(seed) % len(self.members)]
@@ -97,6 +94,13 @@ class Ensemble(ElboModel, Posterior):
             ensemble = cls(members, **config)
         ensemble.num_samples = num_samples
         return ensemble
+
+
+def in_turns(draws: list[list[Tensor]], count: int) -> list[Tensor]:
+    """Pools the members' draws of each output, so that their shares differ by one at most."""
+    turns = [ops.stack(output, axis=1) for output in zip(*draws, strict=True)]
+    total = math.ceil(count / len(draws)) * len(draws)
+    return [ops.reshape(t, [total, *ops.shape(t)[2:]])[:count] for t in turns]
 
 
 def _is_network(member: Any) -> bool:

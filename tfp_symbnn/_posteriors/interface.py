@@ -38,6 +38,9 @@ class Posterior:
     A posterior knows nothing of batches, likelihoods' summaries or export.
     """
 
+    _has_far_draws = False
+    """Whether draws of a smooth distribution can lie much further apart than the noise."""
+
     def _probe(self, row: Any) -> Probe:
         """Runs a batch of one row, eagerly."""
         raise NotImplementedError

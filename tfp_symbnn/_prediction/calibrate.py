@@ -5,10 +5,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import random
+from tfp_symbnn._backend.tensors import Tensor, stacked_loop
 from tfp_symbnn._objective.likelihoods import has_distribution_of
 from tfp_symbnn._objective.stock_losses import as_likelihood
 from tfp_symbnn._posteriors.interface import check_posterior
@@ -40,7 +41,8 @@ def calibrate(
 ) -> keras.Model:
     """Returns `posterior` with its uncertainty corrected on rows that it was not trained on.
 
-    The result goes to `predict` and `Predictive`, and saves to `.keras`. It shares the weights of
+    The result goes to `predict` and `Predictive`, and saves to `.keras`. Calling or exporting it
+    gives the calibrated prediction, in the form of the network's outputs. It shares the weights of
     `posterior`, so calibrate again after any further training. Both methods assume that new rows
     resemble these. For both at once, calibrate the result of the first with the second.
 
@@ -88,7 +90,7 @@ def calibrate(
     return Calibrated(model, results.losses, calibrations, draws)
 
 
-def _required(y: tf.Tensor | None) -> tf.Tensor:
+def _required(y: Tensor | None) -> Tensor:
     if y is None:
         checks.refuse("y", "the targets of the held-out rows, for every output", y)
     return y
@@ -97,28 +99,28 @@ def _required(y: tf.Tensor | None) -> tf.Tensor:
 def _scorer(loss: Any, calibration: Calibration) -> Summarise:
     check_likelihood(loss)
 
-    def score(draws: tf.Tensor, y: tf.Tensor | None) -> Summary:
+    def score(draws: Tensor, y: Tensor | None) -> Summary:
         mixture = mixture_of(loss, draws, calibration.temperature)
         return {"values": mixture.scores(mixture.targets(_required(y)))}
 
     return score
 
 
-def _temperature_scorer(loss: Any, _: Calibration) -> Summarise:
+def _temperature_scorer(loss: Any, calibration: Calibration) -> Summarise:
     check_likelihood(loss)
     likelihood = as_likelihood(loss)
     if likelihood is not None and not has_distribution_of(likelihood, *SCALABLE):
         expected = "'conformal' for this likelihood, which has no logits and no scale to stretch"
         checks.refuse("method", expected, "temperature")
 
-    def score(draws: tf.Tensor, y: tf.Tensor | None) -> Summary:
-        def log_density(temperature: tf.Tensor) -> tf.Tensor:
-            mixture = mixture_of(loss, draws, temperature)
+    def score(draws: Tensor, y: Tensor | None) -> Summary:
+        def log_density(number: Tensor) -> Tensor:
+            mixture = mixture_of(loss, draws, temperatures[number], smooths=calibration.smooths)
             return mixture.log_density(mixture.targets(_required(y)))
 
-        temperatures = tf.constant(np.exp(_LOG_TEMPERATURES), draws.dtype)
-        values = tf.map_fn(log_density, temperatures, parallel_iterations=1)
-        return {"values": keras.ops.moveaxis(values, 0, -1)}
+        temperatures = ops.convert_to_tensor(np.exp(_LOG_TEMPERATURES), draws.dtype)
+        values = stacked_loop(log_density, len(_LOG_TEMPERATURES), draws.dtype)
+        return {"values": ops.moveaxis(values, 0, -1)}
 
     return score
 

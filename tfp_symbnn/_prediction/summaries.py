@@ -26,10 +26,13 @@ class Calibration(NamedTuple):
     Attributes:
         temperature: What divides the logits, or multiplies the spread.
         scores: The conformal scores, (items, targets), with NaN for those left out.
+        smooths: Whether to fill the holes between the draws of a Gaussian's mean. The posterior
+            says so, where they can lie much further apart than the noise.
     """
 
     temperature: float | None = None
     scores: np.ndarray | None = None
+    smooths: bool = False
 
     def thresholds(self, level: float | None) -> np.ndarray | None:
         """Returns each target's conformal threshold."""
@@ -52,11 +55,15 @@ def check_likelihood(loss: Any) -> None:
 
 
 def mixture_of(
-    loss: Any, draws: Tensor, temperature: Any = None, arithmetic: Arithmetic = quantiles.FAST
+    loss: Any,
+    draws: Tensor,
+    temperature: Any = None,
+    arithmetic: Arithmetic = quantiles.FAST,
+    smooths: bool = False,
 ) -> Mixture:
     """Returns the predictive distribution that a loss and draws of the outputs imply."""
     if (likelihood := as_likelihood(loss)) is not None:
-        return target_mixture(likelihood, draws, temperature, arithmetic)
+        return target_mixture(likelihood, draws, temperature, arithmetic, smooths)
     return ClassMixture(loss_name(loss), takes_logits(loss), draws, temperature)
 
 
@@ -71,7 +78,7 @@ def summariser(
     thresholds = calibration.thresholds(level)
 
     def summarise(draws: Tensor, y: Tensor | None) -> Summary:
-        mixture = mixture_of(loss, draws, calibration.temperature, arithmetic)
+        mixture = mixture_of(loss, draws, calibration.temperature, arithmetic, calibration.smooths)
         summary = mixture.split._asdict()
         if isinstance(mixture, ClassMixture):
             summary["entropy"], summary["mutual_information"] = mixture.entropies()

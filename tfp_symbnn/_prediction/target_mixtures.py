@@ -108,14 +108,14 @@ class TargetMixture:
 
 
 def target_mixture(
-    likelihood: Likelihood, draws: Tensor, temperature: Any, arithmetic: Arithmetic
+    likelihood: Likelihood, draws: Tensor, temperature: Any, arithmetic: Arithmetic, smooths: bool
 ) -> TargetMixture:
     """Returns the mixture. A `temperature` that is not None stretches a `SCALABLE` one."""
     is_stock = has_distribution_of(likelihood, *SCALABLE)
     if is_stock and isinstance(likelihood, GaussianNLL):
-        return _Gaussian(*_stretched(likelihood, draws, temperature), arithmetic)
+        return _Normal(*_stretched(likelihood, draws, temperature), arithmetic, smooths)
     if is_stock and isinstance(likelihood, LogNormalNLL):
-        return _LogNormal(*_stretched(likelihood, draws, temperature), arithmetic)
+        return _LogNormal(*_stretched(likelihood, draws, temperature), arithmetic, smooths)
     if is_stock and isinstance(likelihood, StudentTNLL):
         return _StudentT(*_stretched(likelihood, draws, temperature), likelihood._df)
     return (_Counts if isinstance(likelihood, CountLikelihood) else _Any)(likelihood, draws)
@@ -136,12 +136,21 @@ def _split(means: Tensor, variances: Tensor) -> Split:
     return split_variance(means, ops.broadcast_to(variances, ops.shape(means)), ops)
 
 
-class _Gaussian(TargetMixture):
-    def __init__(self, means: Tensor, stddevs: Tensor, arithmetic: Arithmetic) -> None:
+class _Normal(TargetMixture):
+    def __init__(
+        self, means: Tensor, stddevs: Tensor, arithmetic: Arithmetic, smooths: bool
+    ) -> None:
         self.split = _split(means, ops.square(stddevs))
         weight = 1 / ops.cast(ops.shape(means)[0], means.dtype)
         # Centred, it keeps its digits however far the mean is from 0.
-        self._centred = GaussianMixture(means - self.split.mean, stddevs, weight, arithmetic)
+        means -= self.split.mean
+        if smooths:
+            # A share of the draws' variance goes to each component, as in a kernel estimate with
+            # Scott's bandwidth that keeps the mean and the variance (West, 1993).
+            share = ops.power(weight, 0.4)
+            means *= ops.sqrt(1 - share)
+            stddevs = ops.sqrt(ops.square(stddevs) + share * self.split.epistemic)
+        self._centred = GaussianMixture(means, stddevs, weight, arithmetic)
 
     def log_density(self, y: Tensor) -> Tensor:
         return self._centred.log_density(y - self.split.mean)
@@ -154,8 +163,10 @@ class _Gaussian(TargetMixture):
 
 
 class _LogNormal(TargetMixture):
-    def __init__(self, means: Tensor, stddevs: Tensor, arithmetic: Arithmetic) -> None:
-        self._logs, variances = _Gaussian(means, stddevs, arithmetic), ops.square(stddevs)
+    def __init__(
+        self, means: Tensor, stddevs: Tensor, arithmetic: Arithmetic, smooths: bool
+    ) -> None:
+        self._logs, variances = _Normal(means, stddevs, arithmetic, smooths), ops.square(stddevs)
         means = ops.exp(means + variances / 2)
         expm1 = ops.tanh(variances / 2) * (ops.exp(variances) + 1)  # ONNX has no expm1.
         self.split = _split(means, expm1 * ops.square(means))

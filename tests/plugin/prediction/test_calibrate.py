@@ -134,3 +134,33 @@ def test_mistakes_are_named(linear, normal):
         sb.calibrate(model, x, x, likelihood="poisson")
     with pytest.raises(ValueError, match="`method` must be one of"):
         sb.calibrate(model, x, x, method="platt")
+
+
+@pytest.mark.parametrize("activation", ["softmax", None])
+def test_calling_and_exporting_give_the_calibrated_chances(
+    activation, linear, normal, rng, tmp_path
+):
+    model, x = linear(4 * np.eye(3), 0.5, activation), normal(300, 3)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=activation is None)
+    calibrated = sb.calibrate(model, x, labels_of(x, rng), likelihood=loss)
+    expected = sb.predict(calibrated, x).mean
+    assert np.abs(expected - sb.predict(model, x, likelihood=loss).mean).max() > 0.1
+    if activation is None:
+        found = [special.softmax(calibrated(x), axis=1)]
+    else:
+        calibrated.export(tmp_path / "served", verbose=False)
+        served = tf.saved_model.load(tmp_path / "served")
+        found = [calibrated.predict(x, batch_size=300, verbose=0), served.serve(x)]
+    for chances in found:
+        np.testing.assert_allclose(chances, expected, atol=1e-5)
+
+
+def test_calling_gives_binary_logits_and_predicted_spreads_calibrated(linear, normal):
+    model, x = linear(np.eye(2), 0.3), normal(50, 2)
+    spread = sb.calibrate(model, x, 3 * normal(50, 1), likelihood=sb.GaussianNLL("predicted"))
+    found, expected = spread.loss.distribution(spread(x)), sb.predict(spread, x)
+    np.testing.assert_allclose(
+        [found.mean(), found.stddev()], [expected.mean, expected.stddev], atol=1e-4
+    )
+    binary = sb.calibrate(model, x, x > 0, likelihood=keras.losses.BinaryCrossentropy(True))
+    np.testing.assert_allclose(special.expit(binary(x)), sb.predict(binary, x).mean, atol=1e-5)

@@ -93,7 +93,7 @@ def test_every_posterior_calibrates_reloads_and_exports(
                 keras.layers.Dense(2),
             ]
         )
-        posterior = sb.laplace(network, x, y, form="kronecker", **options)
+        posterior = sb.laplace(network, x, y, form="draws", **options)
     calibrated = sb.calibrate(posterior, x, y, likelihood=LOGITS, num_samples=2)
     sb.Predictive(calibrated, num_samples=2).save(tmp_path / "served.keras")
     loaded = keras.saving.load_model(tmp_path / "served.keras", safe_mode=True)

@@ -1,155 +1,207 @@
-"""The generalised Gauss-Newton matrix Σ JᵀΛJ of the training rows, whole or in factors.
+"""A square root of the generalised Gauss-Newton matrix Σ JᵀΛJ of the training rows.
 
-Λ = Σ vvᵀ for some vectors v in the shape of the outputs, so each Jᵀv is one backward pass.
+Λ = Σ vvᵀ for some vectors v in the shape of the outputs, so each Jᵀv is one backward pass, through
+any kind of layer. Where they are too many, they are added up in a fixed number of equations with
+random signs, which leaves the matrix right on average (a CountSketch). Such a sum over rows is
+still one backward pass. Where the weights are too many, they are folded together likewise.
 """
 
-import collections
-import itertools
 import math
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
-from tfp_symbnn._backend import random
-from tfp_symbnn._backend.compiling import own_graph
-from tfp_symbnn._backend.keras_internals import padding_mask
-from tfp_symbnn._data import count_rows, take_rows
+from tfp_symbnn._backend import gradients, random
+from tfp_symbnn._backend.compiling import graph_for_any_rows
+from tfp_symbnn._backend.tensors import stacked_loop
+from tfp_symbnn._data import count_rows
 from tfp_symbnn._posteriors.laplace import network
-from tfp_symbnn._posteriors.laplace.blocks import Spectrum
+from tfp_symbnn._posteriors.laplace.cover import Cover
 from tfp_symbnn._posteriors.laplace.links import Link
-from tfp_symbnn._posteriors.laplace.taps import Call, affine_weights, matrix_shape, tapped
+from tfp_symbnn._posteriors.laplace.residual import Layout
+from tfp_symbnn._posteriors.laplace.rows import NOT_FINITE, Output, Survey
 
-MOST_PASSES = 16  # For more outputs than this, Λ is estimated from so many random directions.
-
-Batch = tuple[Any, list[Any], tf.Tensor]
-"""Inputs; for each output, None or which of its positions count; and a seed."""
-
-
-def directions(
-    outputs: list[tf.Tensor], links: list[Link], counted: list[Any], seed: tf.Tensor
-) -> list[list[tf.Tensor]]:
-    """Returns the vectors v, each as an array for every output."""
-    sizes = [math.prod(output.shape[1:]) for output in outputs]
-    rows, total, dtype = len(outputs[0]), sum(sizes), outputs[0].dtype
-    if total <= MOST_PASSES:
-        basis = tf.repeat(tf.eye(total, dtype=dtype)[:, None], rows, axis=1)
-    else:
-        basis = tf.sign(random.normal([MOST_PASSES, rows, total], seed, dtype)) / MOST_PASSES**0.5
-    each = []
-    parts = zip(outputs, links, counted, tf.split(basis, sizes, axis=-1), strict=True)
-    for position, (output, link, is_counted, part) in enumerate(parts, start=1):
-        shaped = output[:, None] if len(output.shape) == 1 else output
-        root = link.root(shaped, random.salted(seed, position))
-        vectors = root(tf.reshape(part, [-1, *shaped.shape]))
-        for kept in (padding_mask(output), is_counted):
-            if kept is not None:
-                vectors *= tf.cast(tf.reshape(kept, [*shaped.shape[:-1], -1]), dtype)
-        each.append(tf.unstack(tf.reshape(vectors, [-1, *output.shape])))
-    return [list(direction) for direction in zip(*each, strict=True)]
+_EQUATIONS = 1024
+_MOST_COLUMNS = 2**13
+_FULL_PASSES = 16  # For more outputs than this, even the full form may add some together.
+_USUAL_NUMBERS = 1.2e7  # In a full form that "auto" chooses.
+_EXACT_EQUATIONS = 50_000  # Likewise, where an explicit prior asks for the exact posterior.
+_MOST_BYTES = 4 * 2**30
+_BYTES_PER_NUMBER = 40  # Double precision, with the copies that a decomposition makes.
 
 
-def _tapped_passes(
-    model: keras.Layer, layers: list[keras.Layer], links: list[Link], batch: Batch
-) -> tuple[list[Call], Iterator[list[tf.Tensor]]]:
-    """Returns the layers' calls, and for each v the gradients there: (rows, positions, width)."""
-    inputs, counted, seed = batch
-    tape = tf.GradientTape(persistent=True, watch_accessed_variables=False)
-    with tape, tapped(layers, tape) as calls:
-        outputs = network.linked(network.mean_outputs(model, inputs), links)
+class Plan(NamedTuple):
+    """How much of the matrix is kept.
 
-    def passes() -> Iterator[list[tf.Tensor]]:
-        for direction in directions(outputs, links, counted, seed):
-            found = network.gradients(tape, outputs, [call.outputs for call in calls], direction)
-            yield [
-                tf.reshape(tf.cast(g, outputs[0].dtype), [len(g), -1, matrix_shape(call.layer)[1]])
-                for g, call in zip(found, calls, strict=True)
-            ]
-
-    return calls, passes()
-
-
-def kronecker_factors(
-    model: keras.Layer, layers: list[keras.Layer], links: list[Link], batches: Iterable[Batch]
-) -> list[tuple[Spectrum, Spectrum]]:
-    """Returns for each layer the mean of aaᵀ over its patches, and the sum of ggᵀ at its outputs.
-
-    Their product stands for the layer's own part of the matrix (Martens and Grosse, 2015). A
-    position that no gradient reaches, such as padding, adds nothing to that part and is left out.
+    Attributes:
+        form: "full" or "draws".
+        passes: Backward passes through each row, among which its outputs are shared out.
+        together: Rows in each backward pass.
+        columns: How many columns the weights are folded into, or their number.
     """
-    sums: dict[tuple[int, str], Any] = collections.defaultdict(float)
 
-    def add(layer: keras.Layer, side: str, values: np.ndarray) -> None:
-        # The smallest eigenvalues decide the uncertainty, and single precision loses them.
-        flat = values.reshape(-1, values.shape[-1]).astype(float)
-        sums[id(layer), side] += flat.T @ flat
-        sums[id(layer), f"{side} count"] += len(flat)
-
-    for batch in batches:
-        calls, passes = _tapped_passes(model, layers, links, batch)
-        is_reached: list[Any] = [False] * len(calls)
-        for found in passes:
-            for number, gradient in enumerate(map(np.asarray, found)):
-                add(calls[number].layer, "out", gradient)
-                is_reached[number] |= gradient.any(axis=-1)
-        for call, kept in zip(calls, is_reached, strict=True):
-            add(call.layer, "in", call.patches().numpy()[kept])
-    return [
-        (Spectrum.of(sums[key, "in"] / (sums[key, "in count"] or 1)), Spectrum.of(sums[key, "out"]))
-        for key in map(id, layers)
-    ]
+    form: str
+    passes: int
+    together: int
+    columns: int
 
 
-def tapped_roots(
-    model: keras.Layer, layers: list[keras.Layer], links: list[Link], batches: Iterator[Batch]
-) -> Iterator[np.ndarray]:
-    """Yields each row's Jᵀv, as (rows, weights), for layers that can all be tapped."""
-    for batch in batches:
-        calls, passes = _tapped_passes(model, layers, links, batch)
-        if any(len(call.outputs) != count_rows(batch[0]) for call in calls):
-            # A layer whose first axis is not the rows does not tell their gradients apart.
-            weights = [weight for layer in layers for weight in affine_weights(layer)]
-            yield from row_by_row_roots(model, weights, links, itertools.chain([batch], batches))
-            return
-        patches = [call.patches() for call in calls]
-        for found in passes:
-            sums: dict[int, Any] = collections.defaultdict(float)
-            for call, own, gradient in zip(calls, patches, found, strict=True):
-                sums[id(call.layer)] += tf.matmul(own, gradient, transpose_a=True).numpy()
-            yield np.hstack([sums[key].reshape(len(patches[0]), -1) for key in map(id, layers)])
+def plan_for(form: str, found: Survey, weights: int, is_exact: bool) -> Plan:
+    """Returns the plan for a form, or for "auto" the full one if that is as quick."""
+    width = math.ceil(found.numbers / found.rows)
+    passes = max(1, min(width, _EQUATIONS // found.rows))
+    full = Plan("full", max(passes, min(width, _FULL_PASSES)), 1, weights)
+    equations = full.passes * found.rows
+    numbers = weights * min(weights, equations)
+    if form == "full" and numbers * _BYTES_PER_NUMBER > _MOST_BYTES:
+        raise ValueError(
+            f"The full form over {weights:,} weights would take about "
+            f"{numbers * _BYTES_PER_NUMBER / 2**30:,.0f} GiB, and the limit is "
+            f'{_MOST_BYTES >> 30} GiB. Name fewer or smaller `layers`, or use form="draws".'
+        )
+    is_quick = equations <= (_EXACT_EQUATIONS if is_exact else _EQUATIONS)
+    if form == "full" or (form != "draws" and is_quick and numbers <= _USUAL_NUMBERS):
+        return full
+    return Plan("draws", passes, math.ceil(found.rows / _EQUATIONS), min(weights, _MOST_COLUMNS))
 
 
-def row_by_row_roots(
-    model: keras.Layer, weights: list[keras.Variable], links: list[Link], batches: Iterable[Batch]
-) -> Iterator[np.ndarray]:
-    """Yields what `tapped_roots` does for any weights at all, at the cost of a pass for each."""
-    variables = [weight.value for weight in weights]
+class Equations(NamedTuple):
+    """A linear model with noise of variance 1, in weights whose prior variance is 1.
 
-    @own_graph
-    def root(row: Any, direction: list[tf.Tensor]) -> tf.Tensor:
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(variables)
-            outputs = network.linked(network.mean_outputs(model, row), links)
-        found = network.gradients(tape, outputs, variables, direction)
-        return tf.concat([tf.reshape(gradient, [-1]) for gradient in found], axis=0)
+    Attributes:
+        weights: What multiplies the network's weights, (equations, columns).
+        splines: What multiplies those of the residual process.
+        errors: What the trained network leaves of the targets.
+        fitted: What its trained weights account for.
+        count: How many equations there were, before any were rotated away.
+        numbers: How many there would be, had none been added together.
+    """
 
-    for inputs, counted, seed in batches:
-        outputs = network.linked(network.mean_outputs(model, inputs), links)
-        for direction in directions(outputs, links, counted, seed):
-            arrays = keras.tree.map_structure(keras.ops.convert_to_numpy, (inputs, direction))
-            yield np.array([root(*take_rows(arrays, i, i + 1)) for i in range(len(outputs[0]))])
+    weights: np.ndarray
+    splines: np.ndarray
+    errors: np.ndarray
+    fitted: np.ndarray
+    count: int
+    numbers: int
 
 
-def full_matrix(roots: Iterable[np.ndarray], is_free: np.ndarray) -> Spectrum:
-    """Sums the roots' outer products. Until they outnumber the weights, they are only kept."""
+class Curvature:
+    """Turns batches of rows into `Equations`.
+
+    Args:
+        model: The trained network.
+        links: The link of each flattened output.
+        cover: The uncertain weights.
+        scale: What multiplies each weight's gradient: its prior's standard deviation, and a sign.
+        plan: How much is added together.
+        layout: That of the residual process, or None.
+        rng: Source of the signs.
+    """
+
+    def __init__(
+        self,
+        model: keras.Layer,
+        links: list[Link],
+        cover: Cover,
+        scale: np.ndarray,
+        plan: Plan,
+        layout: Layout | None,
+        rng: np.random.Generator,
+    ) -> None:
+        self._links, self._plan, self._layout, self._rng = links, plan, layout, rng
+        self._together = 0  # The first batch sets it, so that one graph serves them all.
+        floatx = keras.config.floatx()
+        factors, values = (ops.convert_to_tensor(own, floatx) for own in (scale, cover.values))
+
+        def pull_back(piece: Any) -> Any:
+            inputs, vectors = piece
+            _, pull = gradients.vjp(
+                lambda: network.linked(network.mean_outputs(model, inputs), links), cover.weights
+            )
+            flat = ops.concatenate([ops.cast(ops.reshape(g, [-1]), floatx) for g in pull(vectors)])
+            padded = ops.pad(flat * factors, [[0, -len(scale) % plan.columns]])
+            folded = ops.sum(ops.reshape(padded, [-1, plan.columns]), axis=0)
+            return ops.concatenate([folded, ops.sum(flat * values)[None]])
+
+        def pull_each(pieces: Any) -> Any:
+            def one(number: Any) -> Any:
+                return pull_back(keras.tree.map_structure(lambda own: own[number], pieces))
+
+            return stacked_loop(one, ops.shape(pieces[1][0])[0], floatx)
+
+        self._pull_back = graph_for_any_rows(pull_each)
+
+    def equations(self, batches: Iterable[tuple[Any, list[Output]]], numbers: int) -> Equations:
+        """Returns the equations of all the batches, which hold so many `numbers`."""
+        blocks = (block for batch in batches for block in self._blocks(*batch))
+        matrix, count = (_stacked if self._plan.form == "full" else _dealt)(blocks)
+        columns = self._plan.columns
+        weights, fitted, errors, splines = np.split(matrix, [columns, columns + 1, columns + 2], 1)
+        return Equations(weights, splines, errors[:, 0], fitted[:, 0], min(count, numbers), numbers)
+
+    def _blocks(self, inputs: Any, outputs: list[Output]) -> Iterator[np.ndarray]:
+        """Yields a batch's equations for each pass."""
+        rows, layout = count_rows(inputs), self._layout
+        together = self._together = self._together or min(self._plan.together, rows)
+        # The last piece is filled up with repeated rows, which get no weight.
+        places = np.arange(rows + -rows % together).reshape(-1, together)
+        pieces, is_real = places % rows, places < rows
+        cut = keras.tree.map_structure(lambda own: ops.take(own, pieces, axis=0), inputs)
+        heights = None if layout is None else layout.meet(inputs)[pieces]
+        errors = [np.nan_to_num(own.errors)[pieces] for own in outputs]
+        for direction in self._directions(outputs):
+            vectors = [(v[pieces].T * is_real.T).T for v in direction]
+            tensors = [ops.convert_to_tensor(v, keras.config.floatx()) for v in vectors]
+            left = sum(
+                (v * e).reshape(len(v), -1).sum(1) for v, e in zip(vectors, errors, strict=True)
+            )
+            parts = [ops.convert_to_numpy(self._pull_back((cut, tensors))), left]
+            if layout is not None:
+                sums = [v.reshape(*pieces.shape, -1, v.shape[-1]).sum(axis=2) for v in vectors]
+                sums = np.concatenate(sums, axis=-1) * layout.residual.amplitudes.numpy()[0]
+                parts.append((heights.swapaxes(1, 2) @ sums).reshape(len(pieces), -1))
+            block = np.column_stack(parts)
+            if not np.isfinite(block).all():
+                raise ValueError(NOT_FINITE)
+            yield block[block.any(axis=1)]
+
+    def _directions(self, outputs: list[Output]) -> Iterator[list[np.ndarray]]:
+        """Yields the vectors v of each pass, as an array for every output."""
+        is_counted = np.hstack([own.is_counted.reshape(len(own.centres), -1) for own in outputs])
+        signs = self._rng.choice([-1.0, 1.0], is_counted.shape) * is_counted
+        turns = is_counted.cumsum(axis=1) % self._plan.passes
+        ends = np.cumsum([own.centres[0].size for own in outputs])[:-1]
+        roots = [
+            link.root(own.centres, random.stream(0, self._rng.integers(2**31)))
+            for link, own in zip(self._links, outputs, strict=True)
+        ]
+        for turn in range(self._plan.passes):
+            parts = zip(roots, np.hsplit(signs * (turns == turn), ends), outputs, strict=True)
+            yield [root(part.reshape(own.centres.shape)) for root, part, own in parts]
+
+
+def _dealt(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
+    """Adds each equation to one of a fixed number, in turn."""
+    matrix, count = None, 0
+    for block in blocks:
+        matrix = np.zeros((_EQUATIONS, block.shape[1])) if matrix is None else matrix
+        for equation in block:
+            matrix[count % _EQUATIONS] += equation
+            count += 1
+    return matrix[:count], min(count, _EQUATIONS)
+
+
+def _stacked(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
+    """Keeps every equation. Once they outnumber the columns, a rotation leaves only so many."""
     kept: list[np.ndarray] = []
-    matrix: Any = 0
-    for root in roots:
-        kept.append(root * is_free)
-        if sum(map(len, kept)) >= len(is_free):
-            joined, kept = np.vstack(kept, dtype=float), []
-            matrix += joined.T @ joined
-    joined = np.vstack([np.empty((0, len(is_free))), *kept])
-    return Spectrum.of(matrix + joined.T @ joined) if np.ndim(matrix) else Spectrum.of_root(joined)
+    count = 0
+    for block in blocks:
+        kept.append(block)
+        count += len(block)
+        if sum(map(len, kept)) > 3 * block.shape[1]:
+            kept = [np.linalg.qr(np.vstack(kept), mode="r")]
+    matrix = np.vstack(kept)
+    return np.linalg.qr(matrix, mode="r") if len(matrix) > matrix.shape[1] else matrix, count

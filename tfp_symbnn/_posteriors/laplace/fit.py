@@ -1,55 +1,43 @@
 """One call from a trained model to its Laplace approximation."""
 
-import dataclasses
-import functools
-import itertools
-import math
+import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-import tensorflow as tf
 from tqdm.auto import tqdm
 
 from symbnn_core import checks
-from tfp_symbnn._backend import random
-from tfp_symbnn._data import (
-    as_arrays,
-    blocks_of,
-    count_rows,
-    for_each_output,
-    take_rows,
-    targets_for,
-)
-from tfp_symbnn._layers.base import BayesianLayer
+from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows
+from tfp_symbnn._layers.embedding import BayesianEmbedding
 from tfp_symbnn._layers.nesting import descendants
 from tfp_symbnn._layers.priors import EmpiricalBayes
-from tfp_symbnn._objective.stock_losses import (
-    counted_labels,
-    loss_name,
-    scale_mismatch,
-)
-from tfp_symbnn._posteriors.interface import Posterior, has_point_kernels
-from tfp_symbnn._posteriors.laplace import cooling, curvature, network
-from tfp_symbnn._posteriors.laplace.blocks import Block, Spectrum, best_variances
-from tfp_symbnn._posteriors.laplace.forms import FORMS, Cover, Work, choose_cover, own_weights
-from tfp_symbnn._posteriors.laplace.linearised import Laplace
-from tfp_symbnn._posteriors.laplace.links import Link
-from tfp_symbnn._posteriors.laplace.taps import affine_weights, matrix_shape, tapped
+from tfp_symbnn._objective.likelihoods import GaussianNLL
+from tfp_symbnn._objective.stock_losses import loss_name, scale_mismatch
+from tfp_symbnn._posteriors.ensemble import Ensemble
+from tfp_symbnn._posteriors.interface import Posterior
+from tfp_symbnn._posteriors.laplace import network
+from tfp_symbnn._posteriors.laplace.cover import Cover, choose_layers, cover_of, named_layers
+from tfp_symbnn._posteriors.laplace.curvature import Curvature, Plan, plan_for
+from tfp_symbnn._posteriors.laplace.evidence import LinearModel
+from tfp_symbnn._posteriors.laplace.linearised import Linearised, networks_of
+from tfp_symbnn._posteriors.laplace.links import link_of
+from tfp_symbnn._posteriors.laplace.residual import Layout, Residual, readings_of
+from tfp_symbnn._posteriors.laplace.rows import Output, Rows, Survey, survey
 from tfp_symbnn._wrapper import without_sample_axis
 
-_MOST_ROWS = 1024
-_MOST_ROWS_IF_OPAQUE = 64
-_MOST_NUMBERS = 2**23  # In one array of a batch.
+_FORMS = ("auto", "full", "draws", "last_layer")
+_LEAST_NOISE = 1e-4  # Of an output's spread. Single precision resolves no less.
+_EMBEDDINGS = keras.layers.Embedding | BayesianEmbedding
 
 
 def laplace(
     model: keras.Layer,
     x: Any,
-    y: Any,
+    y: Any = None,
     *,
-    likelihood: Any,
+    likelihood: Any = None,
     prior: float | EmpiricalBayes | None = None,
     layers: Iterable[str | keras.Layer] | None = None,
     form: str = "auto",
@@ -60,171 +48,183 @@ def laplace(
 
     The weights get the precision Σ JᵀΛJ + the prior's, with J the Jacobian of a row's outputs and Λ
     the likelihood's Fisher information in them. Draws are of the linearised network, f + Jδ (Immer
-    et al., 2021), so they are centred on the model's own outputs or logits.
+    et al., 2021). By default a residual process is added, whose doubt grows with the distance from
+    the training rows (after Kristiadi et al., 2021), and the mean takes up any pattern that
+    training left in Gaussian errors.
 
     Args:
-        model: A trained Keras model. The result shares it, so do not train it further. Of a model
-            with Bayesian layers, their free means are covered and their fixed entries stay fixed.
+        model: A trained Keras model, a `MonteCarlo` or an `Ensemble`. The result shares it, so do
+            not train it further. Of Bayesian layers, the free means are covered.
         x: The training inputs, in any form that `predict` takes.
-        y: Their targets, or None for a dataset. They serve only to leave out an `ignore_class`.
-        likelihood: A `Likelihood` such as `GaussianNLL`, a Keras cross-entropy, or "poisson".
-        prior: A standard deviation. None finds the one that maximises the evidence, and then
-            narrows a classifier's posterior if its draws doubt the training rows. `EmpiricalBayes`
-            finds one for each kernel or unit.
-        layers: The layers to cover, or their names. The default is the trainable ones.
-        form: "full" keeps every correlation. "kronecker" keeps those within each dense, einsum or
-            convolution layer, and leaves other layers as they are. "last_layer" covers only those
-            of them that are nearest to the outputs. "auto" takes the first of the three that is
-            quick at this size, beside training.
-        batch_size: Most rows in a batch. The default suits the model.
+        y: Their targets, or None for a dataset that holds them.
+        likelihood: A `Likelihood` such as `GaussianNLL`, a Keras cross-entropy, "poisson", or "mse"
+            for Gaussian noise of a level that is estimated. The default is the compiled loss.
+        prior: None takes the Bayesian layers' own priors, or else the standard deviation that
+            maximises the evidence. A number is that standard deviation, and `EmpiricalBayes` finds
+            one for each kernel or unit. Those two give the linearised posterior alone, centred on
+            the model's outputs.
+        layers: The layers to cover, or their names. The default is all the trainable ones.
+        form: "full" keeps the exact covariance. "draws" keeps draws of all the weights together,
+            in time and memory that suit any size. "auto" takes the first where it is quick.
+            "last_layer" does likewise for only the layers that are nearest to the outputs.
+        batch_size: Most rows in a batch. The default suits the size of a row.
         verbose: Whether to show progress on standard error.
 
     Returns:
-        A `keras.Model` for `predict`, `draw`, `Predictive` and `calibrate`. Its `form`, `covered`,
-        `prior_stddev` and `temperature` say what was chosen.
+        A `keras.Model` for `predict`, `draw`, `Predictive` and `calibrate`. Its `loss`, `form`,
+        `covered` and `prior_stddev` say what was chosen.
     """
-    if not isinstance(model, keras.Layer) or not model.built or isinstance(model, Posterior):
-        checks.refuse("model", "one trained Keras 3 network", model)
+    is_network = isinstance(model, Ensemble) or not isinstance(model, Posterior)
+    if not isinstance(model, keras.Layer) or not model.built or not is_network:
+        checks.refuse("model", "a trained Keras 3 network, or an Ensemble of them", model)
     if prior is not None and not isinstance(prior, EmpiricalBayes):
         try:
             prior = checks.positive("prior", prior)
         except ValueError:
             checks.refuse("prior", "None, a standard deviation or EmpiricalBayes()", prior)
-    checks.one_of("form", form, FORMS)
+    checks.one_of("form", form, _FORMS)
+    batch_size = None if batch_size is None else checks.positive_int("batch_size", batch_size)
+    likelihood = getattr(model, "loss", None) if likelihood is None else likelihood
     model = without_sample_axis(model)
     if (first := next(blocks_of(x, y), None)) is None:
         checks.refuse("x", "at least one row", x)
-
-    row, tappable = take_rows(first[0], 0, 1), list(filter(affine_weights, descendants(model)))
-    with tapped(list(dict.fromkeys(tappable))) as calls:
-        outputs = network.mean_outputs(model, row)
-    links = network.links_of(model, likelihood, outputs)
-    losses = for_each_output(model, likelihood, outputs, "likelihood")
+    row, networks = take_rows(first[0], 0, 1), networks_of(model)
+    outputs = network.mean_outputs(networks[0], row)
+    losses = for_each_output(networks[0], likelihood, outputs, "likelihood")
     for message in filter(None, map(scale_mismatch, losses, keras.tree.flatten(outputs))):
         raise ValueError(message)
-    rows = None if isinstance(x, tf.data.Dataset) else count_rows(first[0])
-    width = sum(math.prod(output.shape) for output in keras.tree.flatten(outputs))
-    work = Work(rows or math.inf, min(width, curvature.MOST_PASSES))
-    called = list(dict.fromkeys(call.layer for call in calls))
-    last_of = functools.partial(network.last_layers, model, row)
-    cover = choose_cover(model, layers, form, called, last_of, work)
+    named = None if layers is None else named_layers(model, layers)
 
-    weights = [weight for layer in cover.layers for weight in own_weights(layer)]
-    sizes = [math.prod(tensor.shape) for call in calls for tensor in call[1:]]
-    sizes += [math.prod(call.patches().shape) for call in calls if call.layer in cover.layers]
-    sizes += [width * 256, sum(math.prod(w.shape) for w in weights) * (cover.form == "full")]
-    most = _MOST_ROWS_IF_OPAQUE if has_point_kernels(model, called) else _MOST_ROWS
-    size = max(1, min(most, _MOST_NUMBERS // max(sizes)))
-    size = size if batch_size is None else checks.positive_int("batch_size", batch_size)
-
-    batched = functools.partial(_batches, model, losses, outputs, size)
-
-    with tqdm(total=rows, desc=f"laplace ({cover.form})", unit="row", disable=not verbose) as bar:
-        batches = _shown(batched(blocks_of(x, y)), bar)
-        try:
-            blocks = _blocks(model, cover, links, batches, prior)
-        except ValueError as error:
-            if "infs or NaNs" not in str(error):
-                raise
-            raise ValueError(
-                "The curvature is not finite. Look for NaN in `x`, and for outputs that "
-                "`likelihood` cannot take, such as negative probabilities or rates."
-            ) from None
-        variances = _prior_variances(blocks, prior)
-    posterior = _posterior(model, likelihood, cover, blocks, variances)
-    if prior is None and all(loss_name(loss).endswith("crossentropy") for loss in losses):
-        some = _some_rows(x, y, cooling.rows_to_check(width))
-        posterior._cool(cooling.temperature(posterior, losses, batched(some)))
+    fits, covered = [], []
+    links = [link_of(GaussianNLL(1.0) if _is_mse(loss) else loss) for loss in losses]
+    for number, own in enumerate(networks):
+        cover = cover_of(own, choose_layers(own, row, named, form == "last_layer"), prior)
+        rows = Rows(own, x, y, outputs, links, batch_size)
+        fits.append(_fit(rows, losses, cover, prior, form, np.random.default_rng(number), verbose))
+        covered += cover.names
+    if any(map(_is_mse, losses)):
+        each = zip(losses, zip(*(fit.noises for fit in fits), strict=True), strict=True)
+        losses = [_with_noise(loss, np.sqrt(np.mean(np.square(own), 0))) for loss, own in each]
+        likelihood = losses[0] if len(losses) == 1 else losses
+    stddev = float(np.sqrt(np.mean([fit.prior_variance for fit in fits])))
+    posterior = Linearised(model, likelihood, covered, stddev, [fit.arguments for fit in fits])
+    for gaussian, fit in zip(posterior._gaussians, fits, strict=True):
+        gaussian.set_weights(fit.arrays)
     return posterior
 
 
-def _some_rows(x: Any, y: Any, most: int) -> Iterator[Any]:
-    """Yields blocks of `most` rows in all: a random choice from arrays, or a dataset's first."""
-    for inputs, targets in blocks_of(x, y):
-        block = inputs, None if targets is None else as_arrays(targets)
-        chosen = np.random.default_rng(0).permutation(count_rows(inputs))[:most]
-        yield keras.tree.map_structure(functools.partial(_take, chosen), block)
-        if not (most := most - len(chosen)):
-            return
+class _Fit(NamedTuple):
+    """What makes one network's `Gaussian`, its prior's mean variance, and each output's noise."""
+
+    arguments: dict[str, Any]
+    arrays: list[np.ndarray]
+    prior_variance: float
+    noises: list[np.ndarray]
 
 
-def _take(rows: np.ndarray, array: Any) -> Any:
-    return None if array is None else np.asarray(array)[rows]
+def _is_mse(loss: Any) -> bool:
+    return loss_name(loss) == "mean_squared_error"
 
 
-def _batches(
-    model: keras.Layer, losses: list[Any], outputs: Any, size: int, blocks: Iterable[Any]
-) -> Iterator[curvature.Batch]:
-    numbers = itertools.count()
-    for inputs, targets in blocks:
-        rows = count_rows(inputs)
-        counted = list(map(counted_labels, losses, targets_for(model, targets, outputs, rows)))
-        for start in range(0, rows, size):
-            batch, kept = take_rows((inputs, counted), start, start + size)
-            yield batch, kept, random.stream(0, next(numbers))
+def _with_noise(loss: Any, noise: np.ndarray) -> Any:
+    return GaussianNLL(noise.squeeze().tolist()) if _is_mse(loss) else loss
 
 
-def _shown(batches: Iterator[curvature.Batch], bar: tqdm) -> Iterator[curvature.Batch]:
-    for batch in batches:
+def _fit(
+    rows: Rows,
+    losses: list[Any],
+    cover: Cover,
+    prior: Any,
+    form: str,
+    rng: np.random.Generator,
+    verbose: bool,
+) -> _Fit:
+    """Goes through the rows twice: for their ranges and errors, and for the curvature."""
+    has_embedding = any(isinstance(layer, _EMBEDDINGS) for layer in descendants(rows.model))
+    readings = readings_of(next(iter(rows))[0], has_embedding) if prior is None else []
+    found = survey(rows, readings, rng)
+    noises = _noises(losses, found)
+    links = [link_of(_with_noise(*pair)) for pair in zip(losses, noises, strict=True)]
+    plan = plan_for(form, found, len(cover.values), prior is not None)
+    cover, scale = _folded(cover, plan, prior, rng)
+    layout = None
+    if readings:
+        residual = Residual(readings, list(map(len, found.spreads)))
+        layout = Layout(residual, found.sample, np.concatenate(found.spreads), rng)
+
+    # A row that a classifier is sure of has no curvature, and would leave its logits free. So each
+    # weight brings one made-up label at the base rates (Clogg et al., 1991).
+    free = np.count_nonzero(scale)
+    for link, rates in zip(links, found.rates, strict=True):
+        link.add_labels(rates, free / found.positions if prior is None else 0.0)
+    title = f"laplace ({plan.form})"
+    with tqdm(total=found.rows, desc=title, unit="row", disable=not verbose) as bar:
+        curvature = Curvature(rows.model, links, cover, scale, plan, layout, rng)
+        equations = curvature.equations(_shown(rows, bar), found.numbers)
+        solved = LinearModel(equations, fits_noise=all(map(_is_mse, losses)))
+        narrowing = _solve(solved, cover, prior, losses, layout is not None)
+        mean, factor = solved.mean_and_factor(rng if plan.form == "draws" else None)
+
+    scale = scale * np.sqrt(solved.variances)
+    places = {id(weight): place for place, weight in enumerate(rows.model.weights)}
+    arguments = {
+        "form": plan.form,
+        "positions": [places[id(weight)] for weight in cover.weights],
+        "sizes": [len(scale), plan.columns, len(factor)],
+        "residual": layout and layout.residual.arguments(),
+    }
+    arrays = [scale, mean, factor, *(layout.finish(solved.spline_variance) if layout else [])]
+    noises = [noise * solved.noise**0.5 for noise in noises]
+    return _Fit(arguments, arrays, narrowing * np.sum(scale**2) / free, noises)
+
+
+def _solve(
+    model: LinearModel, cover: Cover, prior: Any, losses: list[Any], has_splines: bool
+) -> float:
+    """Sets all that is open. Returns the share of the prior's variance that could be kept."""
+    model.fit_prior(cover, prior)
+    if prior is not None:
+        if model.undo_sketch(at_any_price=False) < 1:
+            warnings.warn(
+                "The rows determine more weights than the draws can resolve, so this posterior is "
+                'wider than the exact one. For that, use form="full" with fewer `layers`.',
+                stacklevel=4,
+            )
+        return 1.0
+    if has_splines:
+        model.fit_splines()
+    model.fit_mean()
+    # What sums leave unresolved is kept as doubt, which protects a network that has learned its
+    # rows by heart. A classifier's chances, though, would all be pulled towards the even.
+    if all(loss_name(loss).endswith("crossentropy") for loss in losses):
+        return model.undo_sketch(at_any_price=True)
+    return 1.0
+
+
+def _noises(losses: list[Any], found: Survey) -> list[np.ndarray]:
+    """Returns the errors on the training rows, which are where an estimate of the noise starts."""
+    for loss, errors in zip(losses, found.errors, strict=True):
+        if _is_mse(loss) and not np.isfinite(errors).all():
+            raise ValueError('`y` must hold finite targets, to estimate the noise of "mse" from.')
+    pairs = zip(found.errors, found.spreads, strict=True)
+    return [np.maximum(errors, _LEAST_NOISE * spreads) for errors, spreads in pairs]
+
+
+def _folded(
+    cover: Cover, plan: Plan, prior: Any, rng: np.random.Generator
+) -> tuple[Cover, np.ndarray]:
+    """Returns the cover and each weight's scale, with a random sign if weights share columns."""
+    if plan.columns == len(cover.values):
+        return cover, np.sqrt(cover.variances)
+    if isinstance(prior, EmpiricalBayes):
+        # The evidence cannot tell folded groups apart, so each is taken as wholly determined.
+        squares, sizes = (np.bincount(cover.groups, v) for v in (cover.values**2, cover.variances))
+        variances = (squares + 2 * prior.beta) / (sizes + 2 * prior.alpha + 2)
+        cover = cover._replace(variances=cover.variances * variances[cover.groups], groups=None)
+    return cover, np.sqrt(cover.variances) * rng.choice([-1, 1], len(cover.values))
+
+
+def _shown(rows: Rows, bar: tqdm) -> Iterator[tuple[Any, list[Output]]]:
+    for batch in rows:
         yield batch
         bar.update(count_rows(batch[0]))
-
-
-def _blocks(
-    model: keras.Layer, cover: Cover, links: list[Link], batches: Iterator[Any], prior: Any
-) -> list[Block]:
-    """Returns one block of all the covered weights, or one for each layer."""
-    per = prior.per if isinstance(prior, EmpiricalBayes) else None
-    numbers = itertools.count()
-
-    def groups(shape: tuple[int, ...]) -> np.ndarray:
-        units = shape[-1] if per == "unit" and len(shape) > 1 else 1
-        own = [next(numbers) if per else 0 for _ in range(units)]
-        return np.broadcast_to(own, shape or (1,))
-
-    if cover.form == "kronecker":
-        factors = curvature.kronecker_factors(model, cover.layers, links, batches)
-        matrices = [_flat(own_weights(own)).reshape(matrix_shape(own)) for own in cover.layers]
-        return [Block(m, *f, groups(m.shape)[0]) for m, f in zip(matrices, factors, strict=True)]
-
-    weights = [weight for layer in cover.layers for weight in own_weights(layer)]
-    bayesian = [layer for layer in cover.layers if isinstance(layer, BayesianLayer)]
-    fixed = {id(layer._kernel_mean): layer._fixed_entries()[0] for layer in bayesian}
-    is_free = _flat([~fixed.get(id(w), np.zeros(w.shape, bool)) for w in weights]) > 0
-    if all(map(affine_weights, cover.layers)):
-        roots = curvature.tapped_roots(model, cover.layers, links, batches)
-    else:
-        roots = curvature.row_by_row_roots(model, weights, links, batches)
-    matrix, one = curvature.full_matrix(roots, is_free), Spectrum(np.ones(1), np.ones((1, 1)))
-    grouped = np.concatenate([groups(tuple(weight.shape)).ravel() for weight in weights])
-    return [Block((_flat(weights) * is_free)[None], one, matrix, grouped)]
-
-
-def _flat(arrays: list[Any]) -> np.ndarray:
-    return np.concatenate([np.ravel(array) for array in arrays], dtype=float)
-
-
-def _prior_variances(blocks: list[Block], prior: float | EmpiricalBayes | None) -> np.ndarray:
-    if isinstance(prior, EmpiricalBayes):
-        return best_variances(blocks, prior.alpha, prior.beta)
-    return best_variances(blocks, -1.0, 0.0) if prior is None else np.array([prior**2])
-
-
-def _posterior(
-    model: keras.Layer, likelihood: Any, cover: Cover, blocks: list[Block], variances: np.ndarray
-) -> Laplace:
-    places = {id(weight): place for place, weight in enumerate(model.weights)}
-    positions = [[places[id(weight)] for weight in own_weights(layer)] for layer in cover.layers]
-    if cover.form == "full":
-        positions = [list(itertools.chain(*positions))]
-    scaled = [dataclasses.replace(b, columns=b.columns.scaled(variances[b.groups])) for b in blocks]
-    layout = [
-        {"positions": own, "shape": [*block.means.shape, len(block.columns.values)]}
-        for own, block in zip(positions, scaled, strict=True)
-    ]
-    loops = {id(own.cell): own for own in descendants(model) if isinstance(own, keras.layers.RNN)}
-    names = [loops.get(id(layer), layer).name for layer in cover.layers]
-    result = Laplace(model, likelihood, cover.form, names, layout)
-    for gaussian, block in zip(result._gaussians, scaled, strict=True):
-        gaussian.fill(block, variances[block.groups])
-    return result

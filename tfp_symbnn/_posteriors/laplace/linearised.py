@@ -1,246 +1,191 @@
-"""The posterior that `laplace` returns: a Gaussian over weights, and the network's tangent."""
+"""The posterior that `laplace` returns: for each network, a Gaussian over a linear model."""
 
+import json
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
+from symbnn_core import checks
 from tfp_symbnn._backend import random
-from tfp_symbnn._layers.nesting import descendants
-from tfp_symbnn._posteriors.interface import Posterior, Probe, has_point_kernels, in_rounds
+from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._posteriors.ensemble import Ensemble, in_turns
+from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.laplace import network
-from tfp_symbnn._posteriors.laplace.blocks import Block
-from tfp_symbnn._posteriors.laplace.links import Link
-from tfp_symbnn._posteriors.laplace.taps import Call, affine_weights, tapped
+from tfp_symbnn._posteriors.laplace.residual import Residual
 from tfp_symbnn._serialization import register
 from tfp_symbnn._wrapper import Wrapper
 
-_PAIRS_PER_ROUND = 4
+_MOST_LOG_MOVE = 3.0  # Or else a few far draws of a logarithm would make up the whole mean.
 
 
-class _Gaussian(keras.Layer):
-    """A block's posterior, less its mean, in the eigenvectors of its curvature.
+def networks_of(model: keras.Layer) -> list[keras.Layer]:
+    """Returns an ensemble's members, or else the one network."""
+    return list(model.members) if isinstance(model, Ensemble) else [model]
+
+
+class Gaussian(keras.Layer):
+    """One network's posterior, over some columns: its weights, folded or not, and its splines.
 
     Args:
-        positions: Where the block's variables stand among the model's weights.
-        shape: The block's rows and columns, and how many eigenvectors its columns have.
+        form: "full" or "draws".
+        positions: Where the covered variables stand among the network's weights.
+        sizes: The numbers in those variables, the columns that they take, and `factor`'s rows.
+        residual: The arguments of its `Residual`, or None.
+
+    Attributes:
+        scale: What multiplies each weight's column. Weight i reads column i modulo their number.
+        mean: The columns' mean.
+        factor: A matrix A. With z standard normal, the columns less their mean are z − z Aᵀ A in
+            the full form. Otherwise its rows are draws, and they are z A.
     """
 
-    def __init__(self, positions: list[int], shape: list[int]) -> None:
-        super().__init__(dtype=keras.config.floatx(), name=f"block_{positions[0]}")
-        self.positions, self.shape = tuple(positions), tuple(shape)
-        height, width, rank = shape
-        self.rows, self.columns, self.shrinkage, self.prior_stddev = (
-            self.add_weight(own, "zeros", trainable=False)
-            for own in ((height, height), (width, rank), (height, rank), (width,))
+    def __init__(
+        self, form: str, positions: list[int], sizes: list[int], residual: dict[str, Any] | None
+    ) -> None:
+        super().__init__(dtype=keras.config.floatx(), name="gaussian")
+        self.form, self.positions, self.sizes = form, tuple(positions), tuple(sizes)
+        self.residual = residual and Residual(**residual)
+        weights, columns, rank = sizes
+        columns += self.residual.splines * sum(self.residual.widths) if self.residual else 0
+        self.scale, self.mean, self.factor = (
+            self.add_weight(shape, "zeros", trainable=False)
+            for shape in ((weights,), (columns,), (rank, columns))
         )
         self.built = True
 
-    def fill(self, block: Block, variances: np.ndarray) -> None:
-        """Takes a block whose curvature is measured in prior standard deviations."""
-        self.rows.assign(block.rows.vectors)
-        self.columns.assign(block.columns.vectors)
-        self.shrinkage.assign((1 + np.outer(block.rows.values, block.columns.values)) ** -0.5)
-        self.prior_stddev.assign(np.sqrt(variances))
+    def changes(self, count: int, seed: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """Returns draws, less their mean, of the weights and of the ridges' weights.
 
-    def weight_changes(self, count: int, seed: tf.Tensor) -> tf.Tensor:
-        """Returns `count` draws of the block, each flattened."""
-        height, width, rank = self.shape
-        noise = random.normal([count * height, width], seed, tf.as_dtype(self.dtype))
-        # The noise is a draw of the prior. Along each eigenvector, the data shrink it.
-        along = tf.reshape(noise @ self.columns.value, [count, height, rank]) * (self.shrinkage - 1)
-        noise += tf.matmul(tf.reshape(along, [-1, rank]), self.columns, transpose_b=True)
-        changes = self.rows.value @ tf.reshape(noise * self.prior_stddev, [count, height, width])
-        return tf.reshape(changes, [count, -1])
-
-    def output_changes(self, call: Call) -> Callable[[int, tf.Tensor], tf.Tensor]:
-        """Returns a sampler of the outputs of a layer that meets each row once.
-
-        It costs a row's worth of work for each draw, where drawing weights costs a kernel's.
+        Without a seed, the one draw is the mean's distance from the trained network.
         """
-        squares = tf.square(call.patches()[:, 0] @ self.rows.value)
-        stddev = tf.sqrt(squares @ tf.square(self.shrinkage))
+        factor = self.factor.value
+        if seed is None:
+            columns = self.mean.value[None]
+        elif self.form == "full":
+            noise = random.normal([count, factor.shape[1]], seed, self.dtype)
+            columns = noise - noise @ ops.transpose(factor) @ factor
+        else:
+            columns = random.normal([count, factor.shape[0]], seed, self.dtype) @ factor
+        size, width, _ = self.sizes
+        weights = ops.tile(columns[:, :width], [1, math.ceil(size / width)])[:, :size] * self.scale
+        if not self.residual:
+            return weights, None
+        seed = None if seed is None else random.salted(seed, 1)
+        return weights, self.residual.weights_of(columns[:, width:], seed)
 
-        def sample(count: int, seed: tf.Tensor) -> tf.Tensor:
-            noise = random.normal([count, 1, self.shape[2]], seed, stddev.dtype)
-            return tf.tensordot(stddev * noise, self.columns, [[2], [1]]) * self.prior_stddev
+    def tangent(self, model: keras.Layer, likelihood: Any, inputs: Any) -> network.Tangent:
+        """Runs the network once, and returns the posterior at those rows."""
+        variables, residual = [model.weights[place] for place in self.positions], self.residual
+        tangent, push = network.linearise(model, likelihood, inputs, variables)
+        heights = residual.ridges(residual.projections(inputs)) if residual else None
 
-        return sample
+        def moves(count: int, seed: Tensor | None) -> list[list[Tensor]]:
+            weights, ridges = self.changes(count, seed)
+            found = [push(network.shaped_as(weights[i], variables)) for i in range(count)]
+            if not residual:
+                return found
+            found = [residual.added(own, heights @ ridges[i]) for i, own in enumerate(found)]
+            return [list(map(_limited, tangent.links, own)) for own in found]
+
+        centres = [f + shift for f, shift in zip(tangent.centres, *moves(1, None), strict=True)]
+        return tangent._replace(centres=centres, moves=moves)
 
 
-class Tangent(NamedTuple):
-    """The linearised network at some rows.
-
-    Attributes:
-        outputs: The trained model's outputs.
-        links: The link of each flattened output.
-        centres: Those outputs on their links' scales, f.
-        moves: Takes a count and a seed to so many draws of Jδ, each like `centres`.
-    """
-
-    outputs: Any
-    links: list[Link]
-    centres: list[tf.Tensor]
-    moves: Callable[[int, tf.Tensor], list[list[tf.Tensor]]]
-
-    def draws(self, count: int, seed: tf.Tensor, signs: tuple[int, ...]) -> list[list[tf.Tensor]]:
-        """Returns the flattened outputs for each move and each of its signs."""
-        return [
-            [
-                link.inverse(f + sign * d)
-                for link, f, d in zip(self.links, self.centres, move, strict=True)
-            ]
-            for move in self.moves(count, seed)
-            for sign in signs
-        ]
+def _limited(link: Any, move: Tensor) -> Tensor:
+    return _MOST_LOG_MOVE * ops.tanh(move / _MOST_LOG_MOVE) if link.is_logarithm else move
 
 
 @register
-class Laplace(Wrapper, Posterior):
+class Linearised(Wrapper, Posterior):
     """What `laplace` returns. Calling it gives the trained model's own outputs.
 
     Attributes:
         model: The trained model, which it shares.
-        form: "full" or "kronecker".
+        loss: The likelihood, with any noise level that was estimated.
+        form: "full", or "draws" if any network's is.
         covered: Names of the layers whose weights are uncertain.
         prior_stddev: The root of the prior's mean variance over those weights.
-        temperature: What multiplies the covariance. It is 1 unless the default prior was cooled.
     """
 
     def __init__(
         self,
         model: keras.Layer,
         likelihood: Any,
-        form: str,
         covered: list[str],
-        blocks: list[dict[str, list[int]]],
-        temperature: float = 1.0,
+        prior_stddev: float,
+        gaussians: list[dict[str, Any]],
         **kwargs: Any,
     ) -> None:
-        self._layout = blocks
+        self._arguments = json.dumps(gaussians)  # Keras would track lists and dictionaries.
         super().__init__(model, **kwargs)
-        self.loss, self.form, self.covered = likelihood, form, tuple(covered)
-        self.temperature = temperature
+        self.loss, self.covered, self.prior_stddev = likelihood, tuple(covered), prior_stddev
+        self._has_far_draws = any(own.residual for own in self._gaussians)
+        self.form = "draws" if any(own.form == "draws" for own in self._gaussians) else "full"
 
     def _add_state(self) -> None:
-        self._gaussians = [_Gaussian(**block) for block in self._layout]
-
-    @property
-    def prior_stddev(self) -> float:
-        variances = [np.tile(np.square(g.prior_stddev), g.shape[0]) for g in self._gaussians]
-        return math.sqrt(np.concatenate(variances).mean() / self.temperature)
-
-    def _cool(self, temperature: float) -> None:
-        """Multiplies the covariance, of which the stored prior is a factor."""
-        self.temperature *= temperature
-        for gaussian in self._gaussians:
-            gaussian.prior_stddev.assign(gaussian.prior_stddev * temperature**0.5)
+        self._gaussians = [Gaussian(**own) for own in json.loads(self._arguments)]
 
     def call(self, inputs: Any) -> Any:
-        return network.mean_outputs(self.model, inputs)
+        outputs = [network.mean_outputs(own, inputs) for own in networks_of(self.model)]
+        if not isinstance(self.model, Ensemble):
+            return outputs[0]
+        return keras.tree.map_structure(lambda *each: ops.stack(each, axis=1), *outputs)
 
-    def _tappable(self) -> dict[int, keras.Layer]:
-        """Returns the layers that can be tapped, by their kernel's place among the weights."""
-        places = {id(weight): place for place, weight in enumerate(self.model.weights)}
-        layers = filter(affine_weights, descendants(self.model))
-        return {places[id(affine_weights(layer)[0])]: layer for layer in layers}
+    def arrays(self, count: int, seed: int = 0) -> list[dict[str, Any]]:
+        """Returns `count` whole functions of each network as NumPy arrays, to evaluate elsewhere.
+
+        On the linearised scale, function i is the network's outputs, plus its derivative along
+        `changes[0] + changes[i]`, plus `heights @ (ridges[0] + ridges[i])`. So entry 0 is the mean,
+        and the rest are draws about it. For flat inputs x, with p = (x − centre) @ directions,
+        `heights` is max(0, min(p − low, high − p)).
+
+        Returns:
+            For each network a dictionary. "variables" are the covered ones, and "changes" has an
+            array (1 + count, ...) for each. With a residual process there are also "centre",
+            "directions", "low", "high", and "ridges" of shape (1 + count, ridges, outputs).
+        """
+        count, found = checks.positive_int("count", count), []
+        for number, model in enumerate(networks_of(self.model)):
+            own, stream = self._gaussians[number], random.stream(seed, number)
+            weights, ridges = zip(own.changes(1, None), own.changes(count, stream), strict=True)
+            variables = [model.weights[place] for place in own.positions]
+            each = [network.shaped_as(change, variables) for change in np.concatenate(weights)]
+            arrays = {
+                "variables": variables,
+                "changes": list(map(np.stack, zip(*each, strict=True))),
+            }
+            if own.residual:
+                names = ("centre", "directions", "low", "high")
+                arrays |= {name: getattr(own.residual, name).numpy() for name in names}
+                arrays["ridges"] = np.concatenate(ridges)
+            found.append(arrays)
+        return found
 
     def _probe(self, row: Any) -> Probe:
-        layers = self._tappable()
-        with tapped(list(layers.values())) as calls:
-            outputs = network.mean_outputs(self.model, row)
-        direct = set()
-        for place, layer in layers.items() if self.form == "kronecker" else ():
-            if [tuple(c.patches().shape[:2]) for c in calls if c.layer is layer] == [(1, 1)]:
-                direct.add(place)
-        tensors = keras.tree.flatten([row, *(call[1:] for call in calls)])
-        widest = _PAIRS_PER_ROUND * max(math.prod(tensor.shape) for tensor in tensors)
-        return Probe(outputs, widest, has_point_kernels(self.model, list(layers.values())), direct)
+        probes = [network.probe(own, row) for own in networks_of(self.model)]
+        ridges = [own.residual.directions.shape[1] for own in self._gaussians if own.residual]
+        widest = max([own.widest for own in probes] + ridges)
+        return Probe(probes[0].outputs, widest, any(own.is_opaque for own in probes))
 
-    def _draw_outputs(
-        self, inputs: Any, probe: Probe, count: int, seed: tf.Tensor
-    ) -> list[tf.Tensor]:
-        tangent = self._linearise(inputs, probe.details)
-        pairs = min(math.ceil(count / 2), _PAIRS_PER_ROUND)
+    def _tangent(self, member: int, inputs: Any) -> network.Tangent:
+        return self._gaussians[member].tangent(networks_of(self.model)[member], self.loss, inputs)
 
-        def one_round(number: Any) -> list[tf.Tensor]:
-            # A change and its opposite cost one pass, and their mean is the trained model.
-            draws = tangent.draws(pairs, random.stream(seed, number), (1, -1))
-            return [tf.stack(output) for output in zip(*draws, strict=True)]
+    def _draw_outputs(self, inputs: Any, probe: Probe, count: int, seed: Tensor) -> list[Tensor]:
+        members = range(len(self._gaussians))
+        each = math.ceil(count / len(members))
+        draws = [self._tangent(i, inputs).draws(each, random.offspring(seed, i)) for i in members]
+        return in_turns(draws, count)
 
-        dtypes = [keras.config.floatx()] * len(keras.tree.flatten(probe.outputs))
-        return in_rounds(one_round, 2 * pairs, count, seed, dtypes)
-
-    def _call_draw(self, inputs: Any, seed: tf.Tensor) -> Any:
-        tangent = self._linearise(inputs, set())
-        (draw,) = tangent.draws(1, random.stream(seed, 0), (1,))
-        return keras.tree.pack_sequence_as(tangent.outputs, draw)
-
-    def _linearise(self, inputs: Any, direct: set[int]) -> Tangent:
-        """Runs the model once, and returns its tangent there.
-
-        Jᵀv is linear in v, so its gradient in v is the map from δ to Jδ. That map holds only the
-        layers from the first covered one on: a frozen backbone is not run again for each draw.
-        """
-        weights, layers = self.model.weights, self._tappable()
-        is_direct = [g.positions[0] in direct for g in self._gaussians]
-        watched = [
-            [] if own else [weights[place].value for place in gaussian.positions]
-            for gaussian, own in zip(self._gaussians, is_direct, strict=True)
-        ]
-        backward = tf.GradientTape(watch_accessed_variables=False)
-        taps = [layers[g.positions[0]] for g in self._gaussians if g.positions[0] in direct]
-        with backward, tapped(taps, backward) as calls:
-            backward.watch(watched)
-            outputs = network.mean_outputs(self.model, inputs)
-            links = network.links_of(self.model, self.loss, outputs)
-            centres = network.linked(outputs, links)
-
-        sources, samplers = [], []
-        for gaussian, variables in zip(self._gaussians, watched, strict=True):
-            own = (
-                [] if variables else [c for c in calls if c.layer is layers[gaussian.positions[0]]]
-            )
-            sources.append(variables or [own[0].outputs])
-            samplers.append(gaussian.output_changes(*own) if own else gaussian.weight_changes)
-        vectors = list(map(tf.zeros_like, centres))
-        with tf.GradientTape(persistent=True, watch_accessed_variables=False) as forward:
-            forward.watch(vectors)
-            pulled = network.gradients(backward, centres, keras.tree.flatten(sources), vectors)
-
-        def sample(count: int, seed: tf.Tensor) -> list[list[tf.Tensor]]:
-            blocks = [own(count, random.salted(seed, i)) for i, own in enumerate(samplers)]
-            draws = []
-            for changes in zip(*(tf.unstack(block, count) for block in blocks), strict=True):
-                parts = keras.tree.flatten(list(map(_shaped_like, changes, sources)))
-                moves = network.gradients(forward, pulled, vectors, parts)
-                for f, d in zip(centres, moves, strict=True):
-                    d.set_shape(f.shape)  # Some gradients, such as a slice's, forget it.
-                draws.append(moves)
-            return draws
-
-        return Tangent(outputs, links, centres, sample)
+    def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
+        return self._tangent(int(seed) % len(self._gaussians), inputs).function(seed)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
             "likelihood": keras.saving.serialize_keras_object(self.loss),
-            "form": self.form,
             "covered": list(self.covered),
-            "temperature": self.temperature,
-            "blocks": [
-                {"positions": list(g.positions), "shape": list(g.shape)} for g in self._gaussians
-            ],
+            "prior_stddev": self.prior_stddev,
+            "gaussians": json.loads(self._arguments),
         }
-
-
-def _shaped_like(change: tf.Tensor, sources: list[Any]) -> list[tf.Tensor]:
-    """Cuts a block's draw into a part for each of its variables, or shapes it as its outputs."""
-    sizes = [source.shape.num_elements() for source in sources]
-    parts = tf.split(change, sizes) if len(sources) > 1 else [change]
-    return [
-        tf.cast(tf.reshape(part, keras.ops.shape(source)), source.dtype)
-        for part, source in zip(parts, sources, strict=True)
-    ]

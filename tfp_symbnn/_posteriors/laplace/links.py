@@ -2,107 +2,169 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
-import tensorflow as tf
+import numpy as np
+from keras import ops
+from scipy import special
 
 from symbnn_core import checks
+from tfp_symbnn._backend import gradients
 from tfp_symbnn._backend.keras_internals import attached_logits
+from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._objective.count_likelihoods import CountLikelihood
 from tfp_symbnn._objective.likelihoods import (
     GaussianNLL,
     Likelihood,
     LogNormalNLL,
+    NoisyLikelihood,
     has_distribution_of,
+    shaped_like,
 )
 from tfp_symbnn._objective.stock_losses import loss_name, takes_logits
 
 _SAMPLED_TARGETS = 256
 _TINY = 1e-30
 
-Root = Callable[[tf.Tensor], tf.Tensor]
-"""Multiplies arrays (columns, rows, ..., width) by a square root of each position's curvature."""
+Root = Callable[[np.ndarray], np.ndarray]
+"""Multiplies an array (rows, ..., width) by a square root of each position's curvature."""
 
 
-class Link(NamedTuple):
+class Link:
     """Probabilities and rates would leave their range along a line, so their logits are used.
 
-    Attributes:
-        forward: Takes a model's outputs to the linearised scale.
-        inverse: Takes them back.
-        root: Takes linearised outputs and a seed to the `Root` of their Fisher information, which
-            is the likelihood's expected Hessian.
+    Outputs on the linearised scale are called centres. This base suits any `Likelihood`.
     """
 
-    forward: Callable[[tf.Tensor], tf.Tensor]
-    inverse: Callable[[tf.Tensor], tf.Tensor]
-    root: Callable[[tf.Tensor, tf.Tensor], Root]
+    def __init__(self, loss: Any) -> None:
+        self.loss = loss
+        self.is_logarithm = isinstance(loss, CountLikelihood | LogNormalNLL)
+
+    def forward(self, outputs: Tensor) -> Tensor:
+        """Takes a model's outputs to the linearised scale."""
+        return outputs
+
+    def inverse(self, centres: Tensor) -> Tensor:
+        """Takes them back."""
+        return centres
+
+    def locations(self, width: int) -> int:
+        """Returns how many outputs come before those that predict the noise."""
+        predicts_noise = isinstance(self.loss, NoisyLikelihood) and self.loss._noise == "predicted"
+        return width // 2 if predicts_noise else width
+
+    def errors(self, centres: np.ndarray, y: Tensor) -> np.ndarray:
+        """Returns the targets less the centres where the noise is Gaussian, and else NaN."""
+        return np.full_like(centres, np.nan)
+
+    def chances(self, centres: np.ndarray) -> np.ndarray:
+        """Returns each class's probability. Other outputs have none."""
+        return np.zeros_like(centres)
+
+    def add_labels(self, rates: np.ndarray, count: float) -> None:
+        """For classes, gives each prediction `count` made-up labels, shared out by `rates`."""
+
+    def root(self, centres: np.ndarray, seed: Tensor) -> Root:
+        """The Fisher information is the covariance of the score, over targets the model draws."""
+        copies = ops.convert_to_tensor(centres.repeat(_SAMPLED_TARGETS, 0), keras.config.floatx())
+        targets = self.loss._distribution(copies).sample(seed=seed)
+        scores = gradients.gradient(
+            lambda own: ops.sum(self.loss._distribution(own).log_prob(targets)), copies
+        )
+        scores = np.nan_to_num(ops.convert_to_numpy(scores), posinf=0, neginf=0)
+        scores = np.moveaxis(scores.reshape(-1, _SAMPLED_TARGETS, *centres.shape[1:]), 1, -2)
+        # With scores = QR, the covariance is RᵀR over their number.
+        factor = np.linalg.qr(scores, mode="r") / _SAMPLED_TARGETS**0.5
+        return lambda v: np.einsum("...i,...ij->...j", v[..., : factor.shape[-2]], factor)
+
+
+class _GaussianLink(Link):
+    def errors(self, centres: np.ndarray, y: Tensor) -> np.ndarray:
+        errors, count = super().errors(centres, y), self.locations(centres.shape[-1])
+        y = ops.convert_to_numpy(shaped_like(y, centres[..., :count].shape))
+        if self.is_logarithm:
+            y = np.log(np.where(y > 0, y, np.nan))
+        errors[..., :count] = y - centres[..., :count]
+        return errors
+
+    def root(self, centres: np.ndarray, seed: Tensor) -> Root:
+        location, stddev = map(ops.convert_to_numpy, self.loss._location_and_noise(centres))
+        roots = 1 / stddev
+        if location.shape[-1] < centres.shape[-1]:
+            slope = special.expit(centres[..., location.shape[-1] :])  # Of the softplus.
+            roots = np.concatenate([roots, 2**0.5 * slope / stddev], axis=-1)
+        return lambda v: v * roots
+
+
+class _PoissonLink(Link):
+    def __init__(self, loss: Any) -> None:
+        self.loss, self.is_logarithm = loss, True
+
+    def forward(self, outputs: Tensor) -> Tensor:
+        return _log(outputs)
+
+    def inverse(self, centres: Tensor) -> Tensor:
+        return ops.exp(centres)
+
+    def root(self, centres: np.ndarray, seed: Tensor) -> Root:
+        return lambda v: v * np.exp(centres / 2)
+
+
+class _ClassLink(Link):
+    def __init__(self, loss: Any, is_binary: bool) -> None:
+        super().__init__(loss)
+        self._is_binary, self._takes_logits = is_binary, takes_logits(loss)
+        self._added: Any = 0.0
+        self._labels = 1.0
+
+    def forward(self, outputs: Tensor) -> Tensor:
+        # Attached logits survive a probability that rounds to 0 or 1.
+        logits = outputs if self._takes_logits else attached_logits(outputs)
+        if logits is not None:
+            return logits
+        return _log(outputs) - _log(1 - outputs) if self._is_binary else _log(outputs)
+
+    def inverse(self, centres: Tensor) -> Tensor:
+        if self._takes_logits:
+            return centres
+        return ops.sigmoid(centres) if self._is_binary else ops.softmax(centres)
+
+    def chances(self, centres: np.ndarray) -> np.ndarray:
+        return special.expit(centres) if self._is_binary else special.softmax(centres, axis=-1)
+
+    def add_labels(self, rates: np.ndarray, count: float) -> None:
+        self._added, self._labels = count * rates, 1 + count
+
+    def root(self, centres: np.ndarray, seed: Tensor) -> Root:
+        p = (self.chances(centres) + self._added) / self._labels
+        roots = np.sqrt(self._labels * p)
+        if self._is_binary:
+            return lambda v: v * roots * np.sqrt(np.maximum(1 - p, 0))
+        return lambda v: roots * v - p * np.sum(roots * v, -1, keepdims=True)
+
+
+def _log(values: Tensor) -> Tensor:
+    return ops.log(ops.cast(values, keras.config.floatx()) + _TINY)
+
+
+_STOCK_LINKS: dict[str, Callable[[Any], Link]] = {
+    "categorical_crossentropy": functools.partial(_ClassLink, is_binary=False),
+    "binary_crossentropy": functools.partial(_ClassLink, is_binary=True),
+    "poisson": _PoissonLink,
+}
 
 
 def link_of(loss: Any) -> Link:
     """Returns the link that suits a loss."""
     if isinstance(loss, Likelihood):
-        is_gaussian = has_distribution_of(loss, GaussianNLL, LogNormalNLL)
-        root = _gaussian_root if is_gaussian else _sampled_root
-        return Link(tf.identity, tf.identity, functools.partial(root, loss))
-    link = _STOCK_LINKS.get(loss_name(loss).removeprefix("sparse_"))
-    if link is None:
-        expected = "a Likelihood or a Keras cross-entropy; for 'mse', GaussianNLL(residuals' sd)"
+        return (_GaussianLink if has_distribution_of(loss, GaussianNLL, LogNormalNLL) else Link)(
+            loss
+        )
+    if (name := loss_name(loss).removeprefix("sparse_")) not in _STOCK_LINKS:
+        expected = (
+            "'mse' for Gaussian noise of an unknown level, a Likelihood such as GaussianNLL, a "
+            "Keras cross-entropy or 'poisson', given here or compiled as the loss"
+        )
         checks.refuse("likelihood", expected, loss)
-    return Link(tf.identity, tf.identity, link.root) if takes_logits(loss) else link
-
-
-def _log(values: tf.Tensor) -> tf.Tensor:
-    return tf.math.log(tf.cast(values, keras.config.floatx()) + _TINY)
-
-
-def _logits(otherwise: Callable[[tf.Tensor], tf.Tensor], probabilities: tf.Tensor) -> tf.Tensor:
-    logits = attached_logits(probabilities)  # These survive a probability that rounds to 0 or 1.
-    return otherwise(probabilities) if logits is None else logits
-
-
-def _categorical_root(logits: tf.Tensor, _: tf.Tensor) -> Root:
-    p = tf.nn.softmax(logits)
-    return lambda v: tf.sqrt(p) * v - p * tf.reduce_sum(tf.sqrt(p) * v, -1, keepdims=True)
-
-
-def _binary_root(logits: tf.Tensor, _: tf.Tensor) -> Root:
-    return lambda v: v * tf.sqrt(tf.sigmoid(logits) * tf.sigmoid(-logits))
-
-
-def _poisson_root(log_rates: tf.Tensor, _: tf.Tensor) -> Root:
-    return lambda v: v * tf.exp(log_rates / 2)
-
-
-def _gaussian_root(likelihood: GaussianNLL, outputs: tf.Tensor, _: tf.Tensor) -> Root:
-    location, stddev = likelihood._location_and_noise(outputs)
-    roots = 1 / stddev
-    if location.shape[-1] < outputs.shape[-1]:
-        slope = tf.sigmoid(outputs[..., location.shape[-1] :])  # Of the softplus.
-        roots = tf.concat([roots, 2**0.5 * slope / stddev], axis=-1)
-    return lambda v: v * roots
-
-
-def _sampled_root(likelihood: Likelihood, outputs: tf.Tensor, seed: tf.Tensor) -> Root:
-    """The Fisher information is the covariance of the score, over targets that the model draws."""
-    copies = tf.repeat(outputs, _SAMPLED_TARGETS, axis=0)
-    targets = likelihood._distribution(copies).sample(seed=seed)
-    with tf.GradientTape() as tape:
-        tape.watch(copies)
-        log_prob = likelihood._distribution(copies).log_prob(targets)
-    scores = tf.reshape(tape.gradient(log_prob, copies), [-1, _SAMPLED_TARGETS, *outputs.shape[1:]])
-    scores = keras.ops.moveaxis(tf.where(tf.math.is_finite(scores), scores, 0), 1, -2)
-    # With scores = QR, the covariance is RᵀR over their number.
-    factor = tf.linalg.qr(scores).r / _SAMPLED_TARGETS**0.5
-    return lambda v: tf.linalg.matvec(factor, v[..., : factor.shape[-2]], transpose_a=True)
-
-
-_STOCK_LINKS = {
-    "categorical_crossentropy": Link(
-        functools.partial(_logits, _log), tf.nn.softmax, _categorical_root
-    ),
-    "binary_crossentropy": Link(
-        functools.partial(_logits, lambda p: _log(p) - _log(1 - p)), tf.sigmoid, _binary_root
-    ),
-    "poisson": Link(_log, tf.exp, _poisson_root),
-}
+    return _STOCK_LINKS[name](loss)

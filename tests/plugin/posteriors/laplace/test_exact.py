@@ -1,3 +1,5 @@
+"""With an explicit prior, `laplace` is the exact linearised posterior."""
+
 import keras
 import numpy as np
 import pytest
@@ -44,31 +46,29 @@ def jacobian(function, weights):
 
 
 def covariance(posterior):
-    """The covariance of each block's weights, rebuilt from the eigenvectors that are stored."""
-    for g in posterior._gaussians:
-        vectors = np.kron(g.rows.numpy(), g.columns.numpy())
-        lost = (vectors * (1 - g.shrinkage.numpy().ravel() ** 2)) @ vectors.T
-        stddev = np.tile(g.prior_stddev.numpy(), g.shape[0])
-        yield (np.eye(len(lost)) - lost) * np.outer(stddev, stddev)
+    """The covariance of the weights, rebuilt from what is stored."""
+    (g,) = posterior._gaussians
+    factor, scale = g.factor.numpy().astype(float), g.scale.numpy()
+    root = np.eye(factor.shape[1]) - factor.T @ factor if g.form == "full" else factor
+    root = root[:, np.arange(len(scale)) % g.sizes[1]] * scale
+    return root.T @ root
 
 
-@pytest.mark.parametrize("form", ["full", "kronecker"])
-def test_linear_regression_is_exact(form, line, regression, normal):
+def test_linear_regression_is_exact(line, regression, normal):
     x, y, before = regression.x, regression.y, line.get_weights()
-    posterior = laplace(line, x, y, likelihood=regression.loss, prior=1.0, form=form, **QUIET)
+    posterior = laplace(line, x, y, likelihood=regression.loss, prior=1.0, **QUIET)
     exact = np.linalg.inv(regression.precision)
-    np.testing.assert_allclose(*covariance(posterior), exact, atol=1e-5)
+    np.testing.assert_allclose(covariance(posterior), exact, atol=1e-5)
 
     new = 3 * normal(5, 3)
     p, design = predict(posterior, new, num_samples=6000), with_ones(new)
     np.testing.assert_allclose(p.mean[:, 0], design @ regression.mean, atol=1e-4)
     np.testing.assert_allclose(p.epistemic[:, 0], np.diag(design @ exact @ design.T), rtol=0.08)
     np.testing.assert_equal(line.get_weights(), before)
-    assert "call" not in vars(line.layers[0])
 
 
 def test_whole_functions_have_the_exact_covariance(line, regression):
-    options = {"likelihood": regression.loss, "prior": 1.0, "form": "kronecker", **QUIET}
+    options = {"likelihood": regression.loss, "prior": 1.0, "form": "draws", **QUIET}
     posterior, x = laplace(line, regression.x, regression.y, **options), tf.eye(3)
     values = [draw(posterior, seed)(x)[:, 0] for seed in range(100)]
     design = with_ones(x)
@@ -81,26 +81,25 @@ def test_whole_functions_have_the_exact_covariance(line, regression):
     np.testing.assert_allclose(np.diff(slopes), np.diff(value), atol=1e-5)
 
 
-@pytest.mark.parametrize("prior", [None, EmpiricalBayes(2.0, 0.5), EmpiricalBayes(per="unit")])
+@pytest.mark.parametrize("prior", [EmpiricalBayes(2.0, 0.5), EmpiricalBayes(per="unit")])
 def test_the_prior_maximises_the_evidence(prior, scramble, normal):
     model = scramble(keras.Sequential([keras.Input([3]), layers.Dense(2, "tanh"), layers.Dense(1)]))
     x = normal(7, 3)  # Fewer rows than weights.
     root = jacobian(lambda: model(x), model.weights) / 0.3
     means = np.concatenate([np.ravel(weight) for weight in model.weights])
-    kernel = [0, 4] * 3 if prior and prior.per == "unit" else [0] * 6
-    groups = np.array([*kernel, 1, 1, 2, 2, 3] if prior else [0] * 11)
+    kernel = [0, 4] * 3 if prior.per == "unit" else [0] * 6
+    groups = np.array([*kernel, 1, 1, 2, 2, 3])
 
     def loss(logs):
         s = np.exp(logs)[groups]
         value = np.sum(means**2 / s) + np.linalg.slogdet(np.eye(7) + root * s @ root.T)[1]
-        if prior:
-            value -= 2 * stats.invgamma.logpdf(np.exp(logs), prior.alpha, scale=prior.beta).sum()
+        value -= 2 * stats.invgamma.logpdf(np.exp(logs), prior.alpha, scale=prior.beta).sum()
         return value
 
     best = np.exp(optimize.minimize(loss, np.zeros(groups.max() + 1)).x)[groups]
     posterior = laplace(model, x, None, likelihood=GaussianNLL(0.3), prior=prior, **QUIET)
     exact = np.linalg.inv(root.T @ root + np.diag(1 / best))
-    np.testing.assert_allclose(*covariance(posterior), exact, atol=0.01 * exact.max())
+    np.testing.assert_allclose(covariance(posterior), exact, atol=0.01 * exact.max())
     assert posterior.prior_stddev == pytest.approx(best.mean() ** 0.5, rel=0.01)
 
 
@@ -124,7 +123,7 @@ def test_a_classifier_matches_brute_force(index, scramble, rng):
     exact = np.linalg.inv(root.T @ root + np.eye(root.shape[1]) / 0.2**2)
     options = {"likelihood": "categorical_crossentropy", "prior": 0.2, "batch_size": 4, **QUIET}
     posterior = laplace(model, train, None, **options)
-    np.testing.assert_allclose(*covariance(posterior), exact, atol=2e-5)
+    np.testing.assert_allclose(covariance(posterior), exact, atol=2e-5)
 
     changes = rng.multivariate_normal(np.zeros(len(exact)), exact, 20_000) @ scores[18:].T
     draws = special.softmax(np.log(model(new)) + changes.reshape(-1, 2, 3), axis=-1)
@@ -133,19 +132,43 @@ def test_a_classifier_matches_brute_force(index, scramble, rng):
     np.testing.assert_allclose(p.epistemic, draws.var(0), rtol=0.25)
 
 
-def test_kronecker_factors_are_exact_within_a_layer_for_one_row(scramble, normal):
-    stack = [layers.Conv1D(2, 3, activation="tanh"), layers.Flatten(), layers.Dense(2)]
-    model, x = scramble(keras.Sequential([keras.Input([3, 2]), *stack])), normal(1, 3, 2)
-    options = {"likelihood": GaussianNLL(0.5), "prior": 0.7, "form": "kronecker", **QUIET}
-    posterior, new, expected = laplace(model, x, None, **options), normal(4, 3, 2), 0
-    for layer, found in zip(stack[::2], covariance(posterior), strict=True):
-        root = jacobian(lambda: model(x), layer.weights) / 0.5
-        exact = np.linalg.inv(root.T @ root + np.eye(root.shape[1]) / 0.7**2)
-        np.testing.assert_allclose(found, exact, atol=1e-5)
-        slopes = jacobian(lambda: model(new), layer.weights)
-        expected += np.diag(slopes @ exact @ slopes.T)
-    p = predict(posterior, new, num_samples=4000)
-    np.testing.assert_allclose(p.epistemic.ravel(), expected, rtol=0.12)
+@pytest.mark.parametrize(("rows", "width", "outputs"), [(3000, 12, 1), (40, 100, 1), (400, 6, 8)])
+def test_draws_have_the_exact_variance_with_rows_or_weights_added_together(
+    rows, width, outputs, scramble, normal
+):
+    stack = [layers.Dense(width, "tanh"), layers.Dense(width, "tanh"), layers.Dense(outputs)]
+    model, x = scramble(keras.Sequential([keras.Input([3]), *stack])), normal(rows + 30, 3)
+
+    def gradients(row):
+        with tf.GradientTape() as tape:
+            values = model(row[None])[0]
+        parts = tape.jacobian(values, [w.value for w in model.weights])
+        return tf.concat([tf.reshape(part, [outputs, -1]) for part in parts], axis=1)
+
+    slopes = tf.function(lambda x: tf.map_fn(gradients, x))(x).numpy().astype(float)
+    new, root = np.vstack(slopes[:30]), np.vstack(slopes[30:]) / 0.05
+    _, values, vectors = np.linalg.svd(root, full_matrices=False)
+    exact = np.sum(new**2, axis=1) - (new @ vectors.T) ** 2 @ (values**2 / (1 + values**2))
+    options = {"likelihood": GaussianNLL(0.05), "prior": 1.0, "form": "draws", **QUIET}
+    (found,) = laplace(model, x[30:], **options).arrays(600)
+    changes = np.hstack([own[1:].reshape(600, -1) for own in found["changes"]])
+    ratios = np.mean((changes @ new.T) ** 2, axis=0) / exact
+    assert 0.93 < ratios.mean() < 1.12  # Sums err on the wide side where few rows decide a weight.
+    np.testing.assert_allclose(ratios, 1, atol=0.45)  # A ratio's sd is 0.11, from so few draws.
+
+
+def test_a_prior_that_draws_cannot_resolve_is_reported(normal):
+    model, x = keras.Sequential([keras.Input([1500]), layers.Dense(1)]), normal(2048, 1500)
+    with pytest.warns(UserWarning, match="wider than the exact one"):
+        laplace(model, x, likelihood=GaussianNLL(1.0), prior=1.0, form="draws", **QUIET)
+
+
+def test_the_full_form_is_exact_for_many_rows_in_uneven_batches(line, normal):
+    x = normal(1500, 3)
+    data = tf.data.Dataset.from_tensor_slices(x).batch(700)
+    posterior = laplace(line, data, likelihood=GaussianNLL(5.0), prior=1.0, **QUIET)
+    exact = np.linalg.inv(with_ones(x).T @ with_ones(x) / 25 + np.eye(4))
+    np.testing.assert_allclose(covariance(posterior), exact, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -163,8 +186,8 @@ def test_kronecker_factors_are_exact_within_a_layer_for_one_row(scramble, normal
 )
 def test_each_likelihood_has_its_fisher_information(loss, fisher):
     outputs = np.array([0.7, -0.4], "float32")
-    root = link_of(loss).root(tf.tile(outputs[None], [100, 1]), tf.constant([1, 2]))
-    vectors = root(tf.repeat(tf.eye(2)[:, None], 100, axis=1))
+    root = link_of(loss).root(np.tile(outputs, [100, 1]), tf.constant([1, 2]))
+    vectors = [root(np.tile(basis, [100, 1])) for basis in np.eye(2)]
     found = np.einsum("cri,crj->ij", vectors, vectors) / 100
     np.testing.assert_allclose(found, np.diag(fisher(outputs)), rtol=0.04, atol=0.05)
 
@@ -181,71 +204,8 @@ def test_many_outputs_padding_and_ignored_labels(scramble, rng):
     design, p = with_ones(stack[0](tokens)), special.softmax(stack[1](stack[0](tokens)), axis=1)
     pairs = zip(design, p, strict=True)
     exact = sum(np.kron(np.outer(a, a), np.diag(q) - np.outer(q, q)) for a, q in pairs)
-    found = np.linalg.inv(*covariance(posterior)) - np.eye(16)
+    found = np.linalg.inv(covariance(posterior)) - np.eye(16)
     np.testing.assert_allclose(found, exact, atol=0.04 * exact.max())
-
-
-def test_kronecker_factors_leave_out_padding(scramble, rng):
-    stack = [layers.Embedding(5, 3, mask_zero=True, trainable=False), layers.Dense(2, "tanh")]
-    model = scramble(
-        keras.Sequential([keras.Input([None], dtype="int32"), *stack, layers.Dense(1)])
-    )
-    x = rng.integers(1, 5, (9, 3), dtype="int32")
-    options = {"likelihood": GaussianNLL(0.5), "prior": 1.0, "form": "kronecker", **QUIET}
-    plain, padded = (
-        laplace(model, own, None, **options) for own in (x, np.pad(x, [(0, 0), (0, 6)]))
-    )
-    for expected, found in zip(covariance(plain), covariance(padded), strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-5)
-
-
-@pytest.fixture
-def clusters(rng):
-    """Three classes far apart, sorted by class, and a linear model that is sure of them."""
-    y = np.repeat(np.arange(3), 100)
-    model = keras.Sequential([keras.Input([12]), layers.Dense(3, "softmax")])
-    model.set_weights([2 * np.eye(12, 3), np.zeros(3)])
-    return model, rng.normal(6 * np.eye(12)[y]).astype("float32"), y
-
-
-@pytest.mark.parametrize("form", ["full", "kronecker"])
-def test_a_confident_classifier_is_cooled(form, clusters, tmp_path):
-    model, x, y = clusters
-    options = {"likelihood": "sparse_categorical_crossentropy", "form": form, **QUIET}
-    cooled = laplace(model, x, y.tolist(), **options)
-    warm = laplace(model, x, y, prior=cooled.prior_stddev, **options)
-    own = special.entr(model(x)).sum(axis=1).mean()
-    assert predict(warm, x, num_samples=32).entropy.mean() - own > 0.1
-    assert 0.015 < predict(cooled, x).entropy.mean() - own < 0.06  # 0.025, from few draws.
-    assert warm.temperature == 1
-    expected = cooled.temperature * next(covariance(warm))
-    np.testing.assert_allclose(*covariance(cooled), expected, atol=1e-3 * expected.max())
-    cooled.save(tmp_path / "cooled.keras")
-    loaded = keras.saving.load_model(tmp_path / "cooled.keras")
-    assert (loaded.temperature, loaded.prior_stddev) == (cooled.temperature, cooled.prior_stddev)
-
-
-def test_cooling_counts_neither_padding_nor_ignored_labels(clusters):
-    model, x, y = clusters
-    x, y = x[::3, None], y[::3, None]
-    tagger = keras.Sequential(
-        [keras.Input([None, 12]), layers.Masking(), layers.Dense(3, "softmax")]
-    )
-    tagger.set_weights(model.get_weights())
-    options = {"likelihood": keras.losses.SparseCategoricalCrossentropy(ignore_class=-1), **QUIET}
-    longer = np.hstack([x, 0 * x, x / 9]), np.hstack([y, y, 0 * y - 1])
-    found = laplace(tagger, tf.data.Dataset.from_tensors(longer), None, **options).temperature
-    assert found == pytest.approx(laplace(tagger, x, y, **options).temperature, rel=0.05)
-    assert found < 1
-
-
-def test_logistic_regression_is_cooled_only_where_the_rows_leave_it_free(normal):
-    model = keras.Sequential([keras.Input([2]), layers.Dense(1, "sigmoid")])
-    model.set_weights([np.array([[2.0], [-1]]), np.zeros(1)])
-    x, options = normal(500, 2), {"likelihood": "binary_crossentropy", **QUIET}
-    assert laplace(model, x, None, **options).temperature == 1
-    x[:, 0] = 4 * np.sign(x[:, 0])
-    assert laplace(model, x[:20], None, **options).temperature < 0.5
 
 
 @pytest.mark.filterwarnings("ignore::tfp_symbnn.SymmetryWarning")
@@ -261,29 +221,25 @@ def test_fixed_entries_stay_fixed(scramble, normal):
     options = {"likelihood": GaussianNLL(1.0), "prior": 1.0, **QUIET}
     p = predict(laplace(model, x, None, **options), x, num_samples=4000)
     np.testing.assert_allclose(p.epistemic.ravel(), np.diag(exact), rtol=0.12)
-    with pytest.raises(ValueError, match="no Kronecker factors"):
-        laplace(model, x, None, form="kronecker", **options)
 
 
-def test_the_form_follows_the_size(normal):
-    def chosen(width, rows=300, **options):
-        stack = [layers.Dense(width, "relu", name="a"), layers.Dense(20, name="b")]
+def test_every_trainable_layer_is_covered_at_any_size(normal):
+    def chosen(width, rows=30, frozen="", **options):
+        stack = [layers.Dense(width, "relu", name="a"), layers.LayerNormalization(name="b")]
         model = keras.Sequential([keras.Input([20]), *stack, layers.Dense(2, name="c")])
-        posterior = laplace(model, normal(rows, 20), None, likelihood=GaussianNLL(1.0), **options)
+        for name in frozen:
+            model.get_layer(name).trainable = False
+        posterior = laplace(model, normal(rows, 20), likelihood=GaussianNLL(1.0), **options)
         return posterior.form, "".join(posterior.covered)
 
     assert chosen(8) == ("full", "abc")
-    assert chosen(60) == (
-        "full",
-        "abc",
-    )  # Cheap with few rows, and far dearer than factors with more.
-    assert chosen(60, rows=1500) == ("kronecker", "abc")
-    assert chosen(600) == ("kronecker", "abc")
-    assert chosen(5000) == ("full", "c")
-    assert chosen(8, form="last_layer") == ("full", "c")
-    assert chosen(8, layers=["b", "c"], form="kronecker") == ("kronecker", "bc")
+    assert chosen(8, rows=600) == ("draws", "abc")
+    assert chosen(9000) == ("draws", "abc")
+    assert chosen(8, frozen="a") == ("full", "bc")
+    assert chosen(8, frozen="abc") == chosen(8, form="last_layer") == ("full", "c")
+    assert chosen(8, frozen="a", layers=["a", "c"], form="draws") == ("draws", "ac")
     with pytest.raises(ValueError, match=r"GiB.*Name fewer or smaller `layers`"):
-        chosen(5000, form="full")
+        chosen(9000, rows=600, form="full")
 
 
 def test_the_last_layers_are_all_that_reach_an_output_directly(normal):
@@ -295,6 +251,7 @@ def test_the_last_layers_are_all_that_reach_an_output_directly(normal):
     posterior = laplace(model, normal(5, 3), None, **options)
     assert set(posterior.covered) == {"mean", "noise"}
     assert report(posterior) == report(model)
+    assert not any("call" in vars(layer) for layer in model.layers)
 
 
 def test_a_slice_of_the_layers_is_covered_by_their_names(normal):
@@ -351,13 +308,14 @@ def test_it_saves_with_several_inputs_and_outputs(normal, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"likelihood": "mse"}, "`likelihood` must be .*GaussianNLL"),
+        ({"likelihood": None}, "`likelihood` must be .*or compiled as the loss"),
+        ({"likelihood": "mse", "y": None}, "`y` must hold finite targets"),
         ({"likelihood": "gaussian"}, "`likelihood` must be .*GaussianNLL"),
         ({"likelihood": "binary_crossentropy", "x": np.full((40, 3), 99)}, "from_logits=True"),
         ({"x": tf.data.Dataset.from_tensors([[1.0] * 3]).repeat(), "y": None}, "dataset that ends"),
         ({"layers": []}, "`layers` must be layers with weights"),
         ({"prior": -1}, "`prior` must be None, a standard deviation"),
-        ({"form": "diagonal"}, "`form` must be one of"),
+        ({"form": "kronecker"}, "`form` must be one of"),
         ({"layers": ["head"]}, "`layers` must be layers with weights, such as"),
         ({"x": np.full((2, 3), np.nan), "y": None}, "Look for NaN in `x`"),
         ({"y": np.ones(3)}, "`y` must have the 40 rows"),

@@ -1,0 +1,1 @@
+"""What only posteriors saved as eigenvectors, whole or in Kronecker factors, need."""

@@ -1,0 +1,146 @@
+"""The training rows in batches, with the network's outputs, and what a first pass learns."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+from keras import ops
+
+from tfp_symbnn._backend.compiling import graph_for_any_rows
+from tfp_symbnn._backend.keras_internals import padding_mask
+from tfp_symbnn._data import blocks_of, count_rows, take_rows, targets_for
+from tfp_symbnn._objective.stock_losses import counted_labels
+from tfp_symbnn._posteriors.laplace import network, residual
+from tfp_symbnn._posteriors.laplace.links import Link
+
+_SAMPLE_ROWS = 2048
+_USUAL_NUMBERS = 2**14  # In a batch's inputs or outputs, which stand for its activations.
+_MOST_NUMBERS = 2**23
+_ROWS = (32, 1024)
+
+NOT_FINITE = (
+    "The model's outputs or their gradients are not finite. Look for NaN in `x`, and for outputs "
+    "that `likelihood` cannot take, such as negative probabilities or rates."
+)
+
+
+class Output(NamedTuple):
+    """One output at some rows. All three arrays have the shape (rows, ..., width).
+
+    Attributes:
+        centres: The output on its link's scale.
+        is_counted: Whether an entry is neither padding nor of an `ignore_class`.
+        errors: The targets less the centres, or NaN where there is no such thing.
+    """
+
+    centres: np.ndarray
+    is_counted: np.ndarray
+    errors: np.ndarray
+
+
+class Rows:
+    """Batches of inputs, each with its `Output`s. They can be gone through several times.
+
+    Args:
+        model: The trained network.
+        x: The inputs, or a dataset.
+        y: The targets, or None.
+        outputs: The network's outputs for one row.
+        links: The link of each flattened output.
+        size: Most rows in a batch, or None to suit the size of a row.
+    """
+
+    def __init__(
+        self, model: keras.Layer, x: Any, y: Any, outputs: Any, links: list[Link], size: int | None
+    ) -> None:
+        self.model, self.links, self._data, self._outputs = model, links, (x, y), outputs
+        row = take_rows(next(blocks_of(x, y))[0], 0, 1)
+        numbers = max(math.prod(own.shape) for own in keras.tree.flatten((row, outputs)))
+        usual = min(np.clip(_USUAL_NUMBERS // numbers, *_ROWS), _MOST_NUMBERS // numbers)
+        self.size = size or max(1, int(usual))
+
+        @graph_for_any_rows
+        def run(inputs: Any) -> Any:
+            found = network.mean_outputs(model, inputs)
+            return network.linked(found, links), list(map(padding_mask, keras.tree.flatten(found)))
+
+        self._run = run
+
+    def __iter__(self) -> Iterator[tuple[Any, list[Output]]]:
+        for block, targets in blocks_of(*self._data):
+            targets = targets_for(self.model, targets, self._outputs, count_rows(block))
+            for start in range(0, count_rows(block), self.size):
+                inputs, own = take_rows((block, targets), start, start + self.size)
+                yield inputs, list(map(_output, self.links, *self._run(inputs), own))
+
+
+def _output(link: Link, centres: Any, mask: Any, y: Any) -> Output:
+    centres = ops.convert_to_numpy(centres).astype(float)
+    is_counted = np.ones(centres.shape, bool)
+    for kept in (mask, counted_labels(link.loss, y)):
+        if kept is not None:
+            is_counted &= np.reshape(kept, [*centres.shape[:-1], -1])
+    if not np.isfinite(centres[is_counted]).all():
+        raise ValueError(NOT_FINITE)
+    errors = np.nan if y is None else link.errors(centres, y)
+    return Output(
+        np.where(is_counted, centres, 0), is_counted, np.where(is_counted, errors, np.nan)
+    )
+
+
+class Survey(NamedTuple):
+    """What one pass over the rows shows. Each list has an array (width,) for each output.
+
+    Attributes:
+        rows: How many there are.
+        numbers: How many of their outputs count.
+        positions: How many predictions, each a last axis, those make.
+        spreads: The standard deviation of the centres and their errors together, or 0 for noise.
+        errors: The root of the mean squared error, or NaN.
+        rates: The classes' mean probabilities.
+        sample: What the residual process reads, at a random choice of the rows.
+    """
+
+    rows: int
+    numbers: int
+    positions: int
+    spreads: list[np.ndarray]
+    errors: list[np.ndarray]
+    rates: list[np.ndarray]
+    sample: np.ndarray
+
+
+def survey(rows: Rows, readings: list[residual.Reading], rng: np.random.Generator) -> Survey:
+    """Goes through the rows once, in bounded memory."""
+    count, sums = 0, [np.zeros((6, 1)) for _ in rows.links]
+    sample = np.empty((0, 1 + sum(positions * channels for _, positions, channels in readings)))
+    for inputs, outputs in rows:
+        count += count_rows(inputs)
+        for i, (link, (f, is_counted, errors)) in enumerate(zip(rows.links, outputs, strict=True)):
+            terms = [
+                is_counted,
+                f,
+                f**2,
+                link.chances(f) * is_counted,
+                ~np.isnan(errors),
+                errors**2,
+            ]
+            sums[i] = sums[i] + np.nansum(np.reshape(terms, (6, -1, f.shape[-1])), axis=1)
+        if readings:  # The rows with the smallest random keys are a fair sample.
+            values = ops.convert_to_numpy(residual.read(inputs, readings))
+            sample = np.vstack([sample, np.column_stack([rng.random(len(values)), values])])
+            sample = sample[np.argsort(sample[:, 0])[:_SAMPLE_ROWS]]
+
+    spreads, errors, rates = [], [], []
+    for link, (counted, *moments, known, squares) in zip(rows.links, sums, strict=True):
+        mean, square, rate = moments / np.maximum(counted, 1)
+        error = np.where(known, squares, np.nan) / np.maximum(known, 1)
+        spread = np.sqrt(np.maximum(square - mean**2, 0) + np.nan_to_num(error))
+        spread[spread <= 1e-6 * abs(mean)] = 1  # As for an input that never varies.
+        spreads.append(spread * (np.arange(len(spread)) < link.locations(len(spread))))
+        errors.append(np.sqrt(error))
+        rates.append(rate)
+    numbers, positions = sum(own[0].sum() for own in sums), max(own[0].max() for own in sums)
+    return Survey(count, int(numbers), int(positions), spreads, errors, rates, sample[:, 1:])
