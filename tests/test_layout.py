@@ -92,6 +92,15 @@ def test_only_the_loader_beside_it_imports_what_older_formats_need():
         assert [module.rpartition(".")[0] for module in modules] == [folder], modules
 
 
+def test_no_two_classes_share_a_name():
+    homes = collections.defaultdict(list)
+    for module, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
+
+
 def test_no_folder_has_more_than_15_files():
     counts = collections.Counter(module.rpartition(".")[0] for module in SOURCES)
     assert {folder: count for folder, count in counts.items() if count > 15} == {}

@@ -26,7 +26,7 @@ from symbnn_apps.ner._model.network.decoding import Spans, softmax, spans_of, vi
 from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TrainSettings
 from symbnn_apps.ner._training.batches import training_data
-from symbnn_apps.ner._training.examples import Examples, Rows
+from symbnn_apps.ner._training.examples import Examples, TokenRows
 from symbnn_apps.ner._training.network.design import WORD_BY_WORD
 from symbnn_apps.ner._training.network.keras_heads import compile_model
 from symbnn_apps.ner._training.network.keras_network import (
@@ -96,13 +96,13 @@ def networks(
     }
 
 
-def logits_of(forward: Callable[[np.ndarray], tf.Tensor], rows: Rows) -> np.ndarray:
+def logits_of(forward: Callable[[np.ndarray], tf.Tensor], rows: TokenRows) -> np.ndarray:
     """Returns (tokens, classes) logits."""
     batches = np.array_split(rows.indices, len(rows.indices) // 8)
     return np.concatenate([forward(batch) for batch in batches])[rows.weights > 0]
 
 
-def decode(logits: np.ndarray, rows: Rows) -> tuple[Spans, list[Span], list[Span]]:
+def decode(logits: np.ndarray, rows: TokenRows) -> tuple[Spans, list[Span], list[Span]]:
     """Returns the predicted entities in both forms, and the gold ones."""
     real = rows.weights > 0
     sentence = (rows.indices[..., SENTENCE] + real.shape[1] * np.arange(len(real))[:, None])[real]

@@ -20,7 +20,7 @@ from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, CLUES, Bound
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
 from symbnn_apps.ner._model.confidence.likeness import KnownText
 from symbnn_apps.ner._model.network.heads import head_in
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import BUNDLED_MODELS
 
@@ -78,7 +78,7 @@ def _model_in(archive: Archive) -> TaggerModel:
         caution = Caution(_in_order(metadata["caution"], CAUTIOUS_CLUES), known)
     return TaggerModel(
         [str(label) for label in metadata["labels"]],
-        Layout(**metadata["layout"]),
+        WindowLayout(**metadata["layout"]),
         _ENCODERS[metadata["encoder"]].from_arrays(arrays),
         [head_in(arrays, f"head{number}/") for number in range(metadata["heads"])],
         metadata["training"],

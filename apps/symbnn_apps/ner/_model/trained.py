@@ -10,7 +10,7 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 
 
 @dataclasses.dataclass
@@ -31,7 +31,7 @@ class TaggerModel:
     """
 
     labels: list[str]
-    layout: Layout
+    layout: WindowLayout
     encoder: Encoder
     heads: list[dict[str, np.ndarray]]
     training: dict[str, Any]

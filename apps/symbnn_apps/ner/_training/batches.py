@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from symbnn_apps.ner._training.examples import Examples, Rows
+from symbnn_apps.ner._training.examples import Examples, TokenRows
 
 
 def training_data(examples: Examples, epochs: range, seed: int) -> tf.data.Dataset:
@@ -18,7 +18,7 @@ def training_data(examples: Examples, epochs: range, seed: int) -> tf.data.Datas
     return _shared(tf.data.Dataset.range(epochs.start, epochs.stop).flat_map(batches_of))
 
 
-def dev_data(rows: Rows) -> tf.data.Dataset:
+def dev_data(rows: TokenRows) -> tf.data.Dataset:
     """Returns the rows in batches, in order."""
     return _shared(tf.data.Dataset.from_tensor_slices(tuple(rows)).batch(8))
 

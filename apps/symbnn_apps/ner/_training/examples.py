@@ -20,7 +20,7 @@ _SHORTEST_ROW = 64
 _MOST_TOKENS_TO_COPY_OFTEN = 1_500_000  # A larger corpus is varied enough, and copies cost memory.
 
 
-class Rows(NamedTuple):
+class TokenRows(NamedTuple):
     """(rows, tokens, 4) network inputs, with each token's target and weight, 0 for padding.
 
     Where the heads learn from different parts, the weights have a last axis of heads.
@@ -49,7 +49,7 @@ class Examples:
             Then comes each corpus's O, which also allows the types that it does not label.
         held: The corpora that score all the heads, or those that score each.
         shares: Each head's weight for the tokens of each part. It has one column if they are alike.
-        weights_axis: The shape that this adds to the weights of `Rows`.
+        weights_axis: The shape that this adds to the weights of `TokenRows`.
     """
 
     def __init__(
@@ -115,12 +115,12 @@ class Examples:
         token, targets, parts = np.concatenate([*itertools.chain.from_iterable(pieces)]).T
         return self.encoding.row[token], targets, parts
 
-    def dev(self, corpus: int | None = None) -> Rows:
+    def dev(self, corpus: int | None = None) -> TokenRows:
         """Returns one of the dev corpora, or all, with every passage whole."""
         pieces = [*itertools.chain(*self._dev)] if corpus is None else self._dev[corpus]
         return self._rows(pieces, max(_SHORTEST_ROW, *(sum(map(len, p)) for p in pieces)))
 
-    def epoch(self, epoch: int, seed: int) -> Rows:
+    def epoch(self, epoch: int, seed: int) -> TokenRows:
         """Returns `steps` batches along a first axis. They depend only on the arguments."""
         rng = np.random.default_rng([seed, epoch])
         needed = self.steps * self._batch_rows
@@ -130,7 +130,7 @@ class Examples:
         ]
         rows = self._rows([pieces[i] for i in rng.permutation(len(pieces))], self._row_length)
         chosen = np.resize(rng.permutation(len(rows.indices)), needed)
-        return Rows(*(array[chosen.reshape(self.steps, self._batch_rows)] for array in rows))
+        return TokenRows(*(array[chosen.reshape(self.steps, self._batch_rows)] for array in rows))
 
     def _pick(self, versions: Sequence[list[_Piece]], rng: np.random.Generator) -> list[_Piece]:
         """Takes a passage or, now and then, a copy of it, and cuts it to fit a row."""
@@ -142,7 +142,7 @@ class Examples:
             pieces += group_up_to(((len(part), part) for part in parts), length)
         return pieces
 
-    def _rows(self, pieces: Sequence[_Piece], length: int) -> Rows:
+    def _rows(self, pieces: Sequence[_Piece], length: int) -> TokenRows:
         packed = _first_fit(pieces, length)
         indices = np.zeros((len(packed), length, 4), np.int32)
         indices[..., 1:] = length - 1  # Padding is a sentence, passage and group of its own.
@@ -161,7 +161,7 @@ class Examples:
         # Keras divides by the number of places, and the ELBO is a mean over real tokens.
         is_real = (parts >= 0).astype(np.float32)
         weights = self.shares[parts] * (is_real / is_real.mean())[..., None]
-        return Rows(indices, targets, weights.reshape(*targets.shape, *self.weights_axis))
+        return TokenRows(indices, targets, weights.reshape(*targets.shape, *self.weights_axis))
 
 
 def _first_fit(pieces: Sequence[_Piece], length: int) -> list[list[_Piece]]:

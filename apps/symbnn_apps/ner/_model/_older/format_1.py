@@ -11,7 +11,7 @@ from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.log_odds import LogOdds
 from symbnn_apps.ner._model.network.decoding import Spans, continues, is_open, logit, softmax
 from symbnn_apps.ner._model.network.heads import Passes, head_in
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._model.network.numpy_network import MeanPass
 from symbnn_apps.ner._model.network.row_arithmetic import Groups
 from symbnn_apps.ner._model.trained import TaggerModel
@@ -27,7 +27,7 @@ def model_in(archive: Archive) -> TaggerModel:
     if arrays["calibration"].size:
         calibrator = _WithMemory(arrays["calibration"], arrays["memory"], encoder)
     labels, heads = [str(label) for label in metadata["labels"]], [head_in(arrays, "weights/")]
-    layout = Layout(**metadata["layout"])
+    layout = WindowLayout(**metadata["layout"])
     return TaggerModel(labels, layout, encoder, heads, metadata["training"], calibrator)
 
 

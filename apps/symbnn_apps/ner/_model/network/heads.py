@@ -7,7 +7,7 @@ import numpy as np
 
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._model.network.decoding import rule_out_names
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._model.network.numpy_draws import Sampler
 from symbnn_apps.ner._model.network.numpy_network import MeanPass, NumpyNetwork
 from symbnn_apps.ner._text.batch import Batch
@@ -31,7 +31,7 @@ class Heads:
     """Runs `TaggerModel.heads`. Each has `samples` draws; see `Sampler`."""
 
     def __init__(
-        self, layout: Layout, heads: Sequence[dict[str, np.ndarray]], samples: int, seed: int
+        self, layout: WindowLayout, heads: Sequence[dict[str, np.ndarray]], samples: int, seed: int
     ) -> None:
         self.members = [NumpyNetwork(layout, weights) for weights in heads]
         self.samplers = [Sampler(weights, samples, seed + n) for n, weights in enumerate(heads)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Layout(NamedTuple):
+class WindowLayout(NamedTuple):
     """The network's widths.
 
     Each token's encoding is mapped to an embedding. The hidden layer reads, in this order:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symbnn_apps.ner._encoders.encoder import Encoding
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._model.network.row_arithmetic import STEPS, Groups, Matrix, runs_of, sum_rows
 from symbnn_apps.ner._text.batch import Batch
 
@@ -42,7 +42,7 @@ class MeanPass(NamedTuple):
 class NumpyNetwork:
     """Runs the posterior mean of one of `TaggerModel.heads` on encoded batches."""
 
-    def __init__(self, layout: Layout, weights: dict[str, np.ndarray]) -> None:
+    def __init__(self, layout: WindowLayout, weights: dict[str, np.ndarray]) -> None:
         self._layout = layout
         self._hashed = weights["hashed"]
         self._embedding = Matrix(weights["embedding_kernel"])
@@ -97,7 +97,7 @@ class NumpyNetwork:
         window: np.ndarray,
         mentions: Groups,
     ) -> list[_Block]:
-        """Returns the hidden layer's input, in the order that `Layout` gives."""
+        """Returns the hidden layer's input, in the order that `WindowLayout` gives."""
         layout = self._layout
         marked = np.zeros((len(embeddings) + 1, self._widths[0]), np.float32)
         marked[:-1, 0], marked[:-1, 1:] = STEPS, embeddings[:, : marked.shape[1] - 1]

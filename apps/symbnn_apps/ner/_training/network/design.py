@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from symbnn_apps.ner._encoders.encoder import Encoder
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 
 
 class Design(NamedTuple):
@@ -19,7 +19,7 @@ class Design(NamedTuple):
         word_dropout: How often a token loses its whole vector.
     """
 
-    layout: Layout
+    layout: WindowLayout
     heads: int
     learning_rate: float
     weight_decay: float
@@ -28,8 +28,8 @@ class Design(NamedTuple):
     word_dropout: float
 
 
-WORD_BY_WORD = Design(Layout(), 1, 4e-3, 0.3, 0.035, 0.2, 0.05)
-IN_CONTEXT = Design(Layout(), 3, 1.5e-3, 0.3, 0.03, 0.2, 0.0)
+WORD_BY_WORD = Design(WindowLayout(), 1, 4e-3, 0.3, 0.035, 0.2, 0.05)
+IN_CONTEXT = Design(WindowLayout(), 3, 1.5e-3, 0.3, 0.03, 0.2, 0.0)
 
 
 def design_for(encoder: Encoder) -> Design:

@@ -20,7 +20,7 @@ from symbnn_apps.ner._training.network.keras_start import EarlierPosterior, star
 from symbnn_apps.ner._training.warm_start import WarmStart
 from tfp_symbnn import EmpiricalBayes, Ensemble
 
-FEW_TOKENS = 50_000  # With fewer, new types get the shortcut of `Layout`.
+FEW_TOKENS = 50_000  # With fewer, new types get the shortcut of `WindowLayout`.
 
 _ANCHOR_STDDEV = 0.01  # Of the prior around the point weights that adapting starts from.
 

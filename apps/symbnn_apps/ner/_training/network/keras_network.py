@@ -1,4 +1,4 @@
-"""The window network in Keras. `Layout` describes what each layer reads."""
+"""The window network in Keras. `WindowLayout` describes what each layer reads."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_apps.ner._encoders.encoder import HASH_BUCKETS, Encoding
-from symbnn_apps.ner._model.network.layout import Layout
+from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._training.network.design import Design
 from tfp_symbnn import BayesianDense, Prior, symmetry_masks
 
@@ -93,7 +93,7 @@ class Embedder(_Dropper):
 
 
 class Shortcut(_Dropper):
-    """Adds to the logits a linear map of each token's own vector. `Layout` says why.
+    """Adds to the logits a linear map of each token's own vector. `WindowLayout` says why.
 
     Args:
         tables: The encoding.
@@ -129,7 +129,7 @@ class Shortcut(_Dropper):
 class _EmbeddingWindow(_Dropper):
     """Gathers the hidden layer's input from the embeddings."""
 
-    def __init__(self, layout: Layout, seed: int) -> None:
+    def __init__(self, layout: WindowLayout, seed: int) -> None:
         super().__init__(seed, name="window")
         self._layout = layout
 

@@ -23,7 +23,7 @@ from symbnn_apps.ner._workflows.review.items import Guess, Item, key_of
 _MAX_LABEL_CHARACTERS = 100
 
 
-class Mark(NamedTuple):
+class ReviewMark(NamedTuple):
     """An entity in a sentence. It is `checked` once the person has accepted or changed it."""
 
     start: int
@@ -35,13 +35,15 @@ class Mark(NamedTuple):
 class State(NamedTuple):
     """A sentence's entities, in order, and whether the person has said that they are all."""
 
-    marks: tuple[Mark, ...]
+    marks: tuple[ReviewMark, ...]
     finished: bool
 
     @classmethod
     def initial(cls, item: Item) -> "State":
         """Returns the state that nobody has touched."""
-        return cls(tuple(Mark(*g[:3], checked=False) for g in item.guesses if g.marked), False)
+        return cls(
+            tuple(ReviewMark(*g[:3], checked=False) for g in item.guesses if g.marked), False
+        )
 
     @classmethod
     def parse(cls, spans: Any, text: str, finished: bool) -> "State":
@@ -53,7 +55,7 @@ class State(NamedTuple):
         if not isinstance(spans, list) or not all(_is_span(span, text) for span in spans):
             raise ValueError("expected spans with a start and end within the text, and a label")
         marks = sorted(
-            Mark(s["start"], s["end"], s["label"], finished or s.get("checked") is True)
+            ReviewMark(s["start"], s["end"], s["label"], finished or s.get("checked") is True)
             for s in spans
         )
         if any(earlier.end > later.start for earlier, later in itertools.pairwise(marks)):
@@ -126,7 +128,7 @@ class _RecordFile:
         self._keep(entries, self._current_stamp())
 
     def _with(self, state: State, entry: _Entry) -> _Entry:
-        fields = Mark._fields[:3] if self._finished else Mark._fields
+        fields = ReviewMark._fields[:3] if self._finished else ReviewMark._fields
         spans = [dict(zip(fields, mark, strict=False)) for mark in state.marks]
         record = entry.record | {"spans": spans}
         return _Entry(entry.key, state, record, json_lines([record]))
