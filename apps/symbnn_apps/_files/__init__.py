@@ -1,1 +1,1 @@
-"""One way each to find inputs, decode text, split rows, open Parquet and write safely."""
+"""Inputs and outputs: `source` opens and limits one, `guard` checks, `files` writes atomically."""

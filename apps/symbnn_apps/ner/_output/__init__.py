@@ -1,1 +1,1 @@
-"""The formats that tagged text is written in."""
+"""The formats that tagged text is written in, but for the page in `_workflows/review/`."""

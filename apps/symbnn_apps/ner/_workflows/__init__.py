@@ -1,1 +1,1 @@
-"""What people do with a tagger besides tagging: redact, review, choose text, promise a rate."""
+"""What the commands do with a tagger: tag files, evaluate, redact, review, select and promise."""

@@ -1,1 +1,1 @@
-"""Scoring a tagger, or predictions made elsewhere, against labelled text."""
+"""`ner evaluate`: its report and plots. The measures themselves are in `_corpora/scoring.py`."""
