@@ -34,10 +34,10 @@ def check_writable(path: PathLike, *, force: bool) -> None:
 
 
 @contextlib.contextmanager
-def reserved(path: PathLike, *, force: bool) -> Iterator[None]:
+def reserved(path: PathLike, *, force: bool, refusal: str = "") -> Iterator[None]:
     """Keeps an output path from other commands until the block ends.
 
-    A path that another command holds is refused or, with `force`, waited for.
+    A path that another command holds is refused or, with `force` and no `refusal`, waited for.
     """
     from filelock import FileLock, Timeout
 
@@ -50,8 +50,9 @@ def reserved(path: PathLike, *, force: bool) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        if not force:
-            raise InputError(f"another command is writing {path}; choose another name") from None
+        if refusal or not force:
+            usual = f"another command is writing {path}; choose another name"
+            raise InputError(refusal or usual) from None
         note(f"waiting for another command to finish writing {path}")
         lock.acquire()
     with contextlib.ExitStack() as stack:

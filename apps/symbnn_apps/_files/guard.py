@@ -49,6 +49,8 @@ def check_outputs(
         if own in read:
             name = "an input" if read[own] == path else f"the same file as {read[own]}"
             raise InputError(f"{path} is {name}, which writing would lose; choose another name")
+        if own in redirections() and os.path.getsize(path):
+            raise InputError(f"{path} is also where >> adds, which writing would lose; drop one")
         if own in written:
             raise InputError(f"{path} is named twice, so writing it would lose a file")
         for whole in filter(wholes.__contains__, (place, *place.parents)):

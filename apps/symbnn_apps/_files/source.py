@@ -227,9 +227,9 @@ def opened(
 
 
 def read_text(path: PathLike, encoding: str = "utf-8") -> str:
-    """Returns the whole text of a file."""
+    """Returns the whole text of a file, within the limit of a record."""
     with opened(path, encoding) as source:
-        return "".join(source.chunks())
+        return source.text()
 
 
 def _unzipped(stream: BinaryIO, name: str) -> Iterator[bytes]:

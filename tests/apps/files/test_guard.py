@@ -104,6 +104,12 @@ def test_the_files_of_a_folder_and_standard_input_are_inputs(symbnn, command):
         assert "both an input and the output" in cause(symbnn("ner", command, "d"))
 
 
+def test_a_file_that_the_shell_adds_to_is_not_replaced(symbnn):
+    for name in ("b", "/dev/stdout"):
+        with redirected(1, "b", "ab"):
+            assert "where >> adds" in cause(symbnn("ner", "tag", "a", "--out", name, "--force"))
+
+
 def test_a_file_with_the_name_of_a_checkpoint_needs_force(symbnn):
     os.link("old.png", "new.checkpoint")
     for line in ("ner train a --out new", "regress train a --target y --out new"):

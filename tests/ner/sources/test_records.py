@@ -241,6 +241,14 @@ def test_a_backslash_before_a_quotation_mark_is_named_as_the_cause(write, refusa
     assert 'line 2 has \\" in a cell' in refusal("tag", path)
 
 
+@pytest.mark.parametrize("options", [["tag"], ["redact", "-", "--model", "fast", "--always"]])
+def test_a_file_that_is_one_endless_line_is_refused(write, symbnn, options):
+    path = write(gzip.compress(b"a" * 1_000_000) * 1_500, "a.csv.gz")
+    result = symbnn("ner", *options, path)
+    assert (result.code, result.out) == (1, "")
+    assert "over the limit of 50,000,000" in result.err.splitlines()[-1]
+
+
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.parquet", "a.csv"])
 def test_a_record_over_the_limit_is_refused(name, monkeypatch):
     for module in ("_files.json_values", "ner._sources.records"):

@@ -86,7 +86,7 @@ def _page(source: Source) -> Document:
 
 
 def _text(source: Source, reading: Reading, format: str) -> Document:
-    chunks, opening = source.chunks(), source.opening
+    chunks, opening = source.lines() if format == "csv" else source.chunks(), source.opening
     if not opening.strip() and len(source.head) < HEAD_BYTES:
         raise InputError(f"{source.name}: holds no text")
     if format != "conll" and reading.input_format == "auto" and looks_like_conll(opening):

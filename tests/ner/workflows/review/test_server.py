@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from symbnn_apps import InputError
+from symbnn_apps._files.files import reserved
 from symbnn_apps._files.source import Source
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
@@ -291,8 +292,8 @@ def test_the_labels_that_the_release_saved_open_whole(out, review, tagged):
 def test_one_file_has_one_review_at_a_time(out):
     with open_decisions(out), pytest.raises(InputError, match="another review"):
         open_decisions(out).__enter__()
-    with open_decisions(out):
-        pass
+    with open_decisions(out), pytest.raises(InputError, match="another command"):
+        reserved(out, force=False).__enter__()
     assert not [*out.parent.iterdir()]
 
 

@@ -11,11 +11,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.files import PathLike, atomic_write, check_writable
-from symbnn_apps._files.source import read_text
+from symbnn_apps._files.files import PathLike, atomic_write, reserved
+from symbnn_apps._files.source import opened
 from symbnn_apps.ner._corpora.json_records import json_records
 from symbnn_apps.ner._output.writers import json_lines
 from symbnn_apps.ner._workflows.review.items import Guess, Item, key_of
@@ -150,7 +148,9 @@ class _RecordFile:
         return None
 
     def _read(self) -> Iterator[_Entry]:
-        for record in json_records([read_text(self._path)], str(self._path)):
+        with opened(self._path) as source:
+            records = list(json_records(source.chunks(), source.name))
+        for record in records:
             text, spans = record.fields.get("text"), record.fields.get("spans")
             try:
                 if record.unit != "line" or not isinstance(text, str):
@@ -167,7 +167,8 @@ class Decisions:
     def __init__(self, path: PathLike) -> None:
         self.name = str(path)
         self._labels = _RecordFile(Path(path), finished=True)
-        self._drafts = _RecordFile(_beside(path, "unfinished"), finished=False)
+        target = Path(os.path.realpath(path))
+        self._drafts = _RecordFile(target.with_name(f".{target.name}.unfinished"), finished=False)
         self.refresh()
 
     @property
@@ -201,26 +202,12 @@ class Decisions:
 @contextlib.contextmanager
 def open_decisions(path: PathLike) -> Iterator[Decisions]:
     """Yields the decisions kept in `path`, which need not exist, and bars a second review of it."""
-    check_writable(path, force=True)
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{path} is not a file, so labels cannot be kept in it")
-    lock = FileLock(_beside(path, "lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another review is writing {path}; use its page, or stop it") from None
-    try:
+    refusal = f"another review or command is writing {path}; use its page, or stop it"
+    with reserved(path, force=True, refusal=refusal):
         try:
             decisions = Decisions(path)
         except InputError as error:
             raise InputError(f"{error}; --out must be new, or hold labelled records") from None
         yield decisions
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(lock.lock_file)
-        lock.release()
-
-
-def _beside(path: PathLike, suffix: str) -> Path:
-    target = Path(os.path.realpath(path))
-    return target.with_name(f".{target.name}.{suffix}")
