@@ -32,8 +32,7 @@ from symbnn_apps.ner._training.network.keras_network import (
     build_network,
     export_weights,
 )
-from symbnn_apps.ner._workflows.selection.doubt import doubts
-from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
+from symbnn_apps.ner._workflows.selection.shortlist import Shortlist, doubts
 from tfp_symbnn import EmpiricalBayes, MonteCarlo
 
 CORPORA = {"CoNLL": (TRAIN, DEV), "BTC": ("btc/btc.train", "btc/btc.dev")}

@@ -25,9 +25,11 @@ def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def report_error(error: Exception) -> None:
-    """Prints an error that is meant for users as one line on standard error."""
+def report_error(error: Exception, path: str = "") -> str:
+    """Prints and returns an error's line for users. `path` serves where the system names none."""
     message = str(error)
     if isinstance(error, OSError) and error.strerror:
-        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        path = error.filename or path
+        message = f"{path}: {error.strerror}" if path else error.strerror
     note(f"symbnn: error: {message}")
+    return message

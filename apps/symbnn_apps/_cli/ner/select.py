@@ -43,8 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._output.writers import json_lines
     from symbnn_apps.ner._sources.inputs import InputFiles
-    from symbnn_apps.ner._workflows.selection.doubt import doubts
-    from symbnn_apps.ner._workflows.selection.shortlist import Shortlist
+    from symbnn_apps.ner._workflows.selection.shortlist import Shortlist, doubts
     from symbnn_apps.ner._workflows.tag_files import write_out
 
     inputs = InputFiles(args.files, reading(args), args.out)

@@ -38,10 +38,12 @@ def respelt(sentences: Sequence[Sentence], labels: Sequence[str]) -> list[Senten
     ]
 
 
-def in_passages(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    """Groups sentences as they share context."""
+def in_passages(
+    sentences: Iterable[Sentence], most: int = PASSAGE_TOKENS
+) -> Iterator[list[Sentence]]:
+    """Groups sentences as they share context, up to the `most` tokens."""
     for _, own in itertools.groupby(sentences, key=lambda sentence: sentence.document):
-        yield from group_up_to(((len(s.tokens), s) for s in own), PASSAGE_TOKENS)
+        yield from group_up_to(((len(s.tokens), s) for s in own), most)
 
 
 def passages_from_sentences(sentences: Iterable[Sentence]) -> Iterator[Passage]:

@@ -1,6 +1,5 @@
 """The training and dev corpora, read and checked before TensorFlow starts."""
 
-import itertools
 import random
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,9 +7,9 @@ from typing import NamedTuple
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._corpora.sentences import Sentence, labels_of, respelt
+from symbnn_apps.ner._corpora.sentences import Sentence, in_passages, labels_of, respelt
 from symbnn_apps.ner._limits import MAX_LABELS
-from symbnn_apps.ner._text.passages import PASSAGE_TOKENS, group_up_to
+from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 50_000  # Tokens of one file.
@@ -106,13 +105,7 @@ class Parts(NamedTuple):
 def _hold_out(corpus: Corpus) -> tuple[Corpus, Corpus]:
     """Sets aside runs of sentences at random, but never a type's last example."""
     tokens = sum(len(sentence.tokens) for sentence in corpus.sentences)
-    documents = itertools.groupby(corpus.sentences, lambda sentence: sentence.document)
-    longest = min(PASSAGE_TOKENS, tokens // 100)
-    runs = [
-        run
-        for _, own in documents
-        for run in group_up_to(((len(s.tokens), s) for s in own), longest)
-    ]
+    runs = list(in_passages(corpus.sentences, min(PASSAGE_TOKENS, tokens // 100)))
     types = [set(labels_of(run)) for run in runs]
     left = {label: sum(label in own for own in types) for label in corpus.labels}
     room, has_entity = min(_HELD_OUT_SHARE * tokens, _MOST_HELD_OUT), False

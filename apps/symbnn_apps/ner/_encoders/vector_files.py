@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from symbnn_apps._files.decoding import is_undecoded
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
 from symbnn_apps._files.lines import numbered_lines
@@ -29,7 +30,6 @@ _WORDS_FOR_CENTROIDS = 30_000
 _LINES_TO_FIND_WIDTH = 100
 _FAULTS_ALLOWED = 10  # And one more for each hundred lines.
 _HEADER = re.compile(r"\d{1,12} \d+")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def load_embeddings(path: PathLike, encoding: str, *, progress: bool) -> VectorTable:
@@ -75,7 +75,7 @@ def _read_entries(path: PathLike, encoding: str) -> Iterator[tuple[str, np.ndarr
             # GloVe's largest file has words with spaces in them; a surplus number is a fault.
             is_long = len(fields) > width + 1 and _numbers([fields[-width - 1]]) is not None
             word = " ".join(fields[:-width])
-            if vector is not None and not is_long and not _UNDECODED.search(word):
+            if vector is not None and not is_long and not is_undecoded(word):
                 yield word, vector
                 continue
             faulty.append(number)

@@ -64,11 +64,7 @@ def field_names(fields: Any, depth: int = 3) -> Iterator[str]:
 
 def listed(keys: Iterable[str]) -> str:
     """Returns the names of fields as messages show them."""
-    return shortened([f'"{key[:40]}"' for key in dict.fromkeys(keys)]) or "none"
-
-
-def shortened(names: list[str]) -> str:
-    """Returns the first few names, with commas between."""
+    names = [f'"{key[:40]}"' for key in dict.fromkeys(keys)] or ["none"]
     more = len(names) - _MOST_LISTED
     return ", ".join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
 

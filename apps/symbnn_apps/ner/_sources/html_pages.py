@@ -101,12 +101,6 @@ def nodes_of(source: str) -> list[Node]:
     return nodes
 
 
-def with_references_read(source: str, start: int, end: int) -> Iterator[Piece]:
-    """Yields `source[start:end]`, with `&uuml;` as ü and so on."""
-    for text, first, last in unescaped(source, start, end, _REFERENCES, html.unescape):
-        yield from _apart(source, text, first, last)
-
-
 def readable_text(source: str, nodes: list[Node]) -> MappedText:
     """Returns the title and the body's text, with a blank line between blocks."""
     return MappedText(_readable_pieces(source, nodes))
@@ -138,7 +132,7 @@ def _readable_pieces(source: str, nodes: list[Node]) -> Iterator[Piece]:
             last_letter, has_closed, is_sibling = source[last - 1], False, False
             if gap and has_begun:
                 yield gap
-            yield from (with_references_read if kept_lines else _flowing)(source, first, last)
+            yield from _decoded(source, first, last, kept_lines > 0)
             gap, has_begun = (" ", last, end) if last < end else None, True
 
 
@@ -151,18 +145,17 @@ def _strength(gap: str) -> tuple[int, int]:
     return gap.count("\n"), len(gap)
 
 
-def _flowing(source: str, start: int, end: int) -> Iterator[Piece]:
+def _decoded(source: str, start: int, end: int, keeps_lines: bool) -> Iterator[Piece]:
+    """Yields `source[start:end]`, with `&uuml;` as ü and perhaps any white space as one space."""
+
     def decode(escape: str) -> str:
         return html.unescape(escape) if escape[0] == "&" else " "
 
-    for text, first, last in unescaped(source, start, end, _REFERENCES_AND_SPACE, decode):
-        yield from _apart(source, text, first, last)
-
-
-def _apart(source: str, text: str, start: int, end: int) -> Iterator[Piece]:
-    """Parts a reference that lacks its semicolon from the letters after it, as in `&nbspAnn`."""
-    rest = len(text) - 1
-    if 0 < rest < end - start - 1 and source.endswith(text[1:], start, end):
-        yield text[0], start, end - rest
-        text, start = text[1:], end - rest
-    yield text, start, end
+    escapes = _REFERENCES if keeps_lines else _REFERENCES_AND_SPACE
+    for text, first, last in unescaped(source, start, end, escapes, decode):
+        # A reference that lacks its semicolon is parted from the letters after it: `&nbspAnn`.
+        rest = len(text) - 1
+        if 0 < rest < last - first - 1 and source.endswith(text[1:], first, last):
+            yield text[0], first, last - rest
+            text, first = text[1:], last - rest
+        yield text, first, last

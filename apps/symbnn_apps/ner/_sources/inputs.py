@@ -84,11 +84,7 @@ class InputFiles:
                     self._fail(error, name)
 
     def _fail(self, error: Exception, path: str = "") -> None:
-        report_error(error)
-        message = str(error)
-        if isinstance(error, OSError) and error.strerror:
-            message = f"{error.filename or path}: {error.strerror}"
-        self.failures.append(Failure(path, message))
+        self.failures.append(Failure(path, report_error(error, path)))
 
     def _read_file(
         self, path: str, size: int | None, ahead: int, advance: Callable[[int], object]

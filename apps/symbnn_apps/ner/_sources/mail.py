@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 
 import regex
 
-from symbnn_apps._files.decoding import decode_as_browser, page_charset
+from symbnn_apps._files.decoding import decode_as_browser, is_undecoded, page_charset
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.source import MAX_RECORD_CHARACTERS, Source
 from symbnn_apps.ner._sources.mapped_text import MappedText
@@ -137,7 +137,7 @@ def header_text(value: str, encoding: str) -> str:
         return "".join(_decoded(data, _charset(own, encoding), "a header") for data, own in pieces)
 
     value = re.sub(r"[\r\n]", "", value).strip()
-    if re.search("[\udc80-\udcff]", value):
+    if is_undecoded(value):
         value = _decoded(value.encode("utf-8", "surrogateescape"), encoding, "a header")
     return _ENCODED_WORDS.sub(read, value)
 

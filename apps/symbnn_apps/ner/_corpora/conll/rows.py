@@ -54,9 +54,8 @@ def with_tabs(lines: Iterable[Line], head: Sequence[Line]) -> Iterator[Line]:
     for number, line in lines:
         if dialect and line and not line.startswith("# "):
             row = next(split_rows([line], dialect.separator))
-            is_bare = dialect.width == 2 != len(row.cells) and any(
-                row.cells
-            )  # The token holds a , too.
+            # The token holds the separator too.
+            is_bare = dialect.width == 2 != len(row.cells) and any(row.cells)
             line = "\t".join(line.rsplit(dialect.separator, 1) if is_bare else row.cells)
         yield number, line
 

@@ -92,10 +92,8 @@ def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: 
                 chances[start:end] = np.maximum(chances[start:end], mark.chance)
         chances[[not character.isalnum() for character in text]] = 2  # A mark identifies nobody.
         passages = list(passages_from_text([text]))
-        starts, ends = (
-            [s for p in passages for s in p.starts],
-            [e for p in passages for e in p.ends],
-        )
+        starts = [start for passage in passages for start in passage.starts]
+        ends = [end for passage in passages for end in passage.ends]
         own = np.full(len(starts), "", object)
         for start, end, label, _ in document.spans:
             if label_for(label) in run.wanted:

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from symbnn_apps.ner._corpora.sentences import Sentence
-from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._model.network.decoding import Spans, softmax
+from symbnn_apps.ner._model.network.heads import Passes
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._text.document import Document, Excerpt
 from symbnn_apps.ner._text.passages import Passage
 from symbnn_apps.ner._workflows.selection.duplicates import Seen, words_of
 
@@ -16,6 +19,18 @@ _OVERHEAD = 5  # What opening a sentence costs a person, in tokens read.
 _DISCOUNT = 0.25  # What is left of a word's doubt each time that a chosen sentence has it.
 _SPARE = 5  # Sentences kept for each one wanted.
 _FEWEST_KEPT = 1_000
+
+
+def doubts(
+    runner: Runner, read: Iterable[Excerpt]
+) -> Iterator[tuple[Document, Passage, np.ndarray]]:
+    """Yields each passage with the posterior chance that each token's likeliest tag is wrong."""
+
+    def of_tokens(mean: Passes, _: Spans) -> np.ndarray:
+        drawn = map(softmax, runner.network.draw_all(mean))
+        return np.maximum(1 - np.concatenate([p.mean(axis=1).max(axis=1) for p in drawn]), 0)
+
+    return runner.measure(read, of_tokens)
 
 
 class Candidate(NamedTuple):
