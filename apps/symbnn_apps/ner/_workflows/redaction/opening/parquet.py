@@ -91,7 +91,10 @@ def parquet_documents(source: Source) -> Iterator[Opened[bytes]]:
         )
         for batches in zip(*read, strict=True):
             arrays = [batches[name in sharp].column(n) for n, name in enumerate(schema.names)]
-            rows, columns = open_rows(pa.record_batch(arrays, schema.names).cast(schema))
+            try:
+                rows, columns = open_rows(pa.record_batch(arrays, schema.names).cast(schema))
+            except InputError as error:
+                raise InputError(f"{source.name}: {error}") from None
             yield from (Opened(own, functools.partial(output.add, finish)) for own, finish in rows)
             yield Opened([], functools.partial(output.send, columns))
         yield Opened([], functools.partial(output.send, None))
