@@ -16,8 +16,9 @@ from keras import ops
 from tfp_symbnn._backend import random
 from tfp_symbnn._backend.tensors import Tensor
 
-SLOPE = 3.0  # Of the slabs together, in standard deviations of an output for each one of p.
-_SLABS = 512
+_SLOPE = 3.0  # Of the slabs beyond the rows, in standard deviations of an output for one of p.
+_GAP_FACTOR = 2.0  # Those in gaps are steeper, since only a few of them meet any one gap.
+_SLABS = 512  # The first half lie in gaps.
 _MOST_SPLINES = 256
 _MOST_SPLINE_WEIGHTS = 2048
 _MOST_READ = 1024  # Numbers of each input.
@@ -106,6 +107,7 @@ class Residual(keras.Layer):
         if seed is not None:
             slabs = random.normal([count, _SLABS, width], seed, self.dtype) * self.amplitudes[1]
             slabs *= random.normal([count, 1, 1], random.salted(seed, 1), self.dtype)
+            slabs *= np.repeat([[_GAP_FACTOR], [1]], _SLABS // 2, axis=0).astype(self.dtype)
         return ops.concatenate([splines, slabs], axis=1)
 
     def added(self, moves: list[Tensor], values: Tensor) -> list[Tensor]:
@@ -135,6 +137,7 @@ class Layout:
         scales = _channel_scales(sample, residual.readings)
         # Heavy tails give some directions along one input, and some across many.
         directions = rng.standard_cauchy(tuple(residual.directions.shape))
+        directions *= abs(directions)
         directions /= np.linalg.norm(directions, axis=0) * scales[:, None]
         p = (sample - centre) @ directions
         units = np.hypot(p.std(axis=0), _RESOLUTION)
@@ -147,7 +150,7 @@ class Layout:
         residual.low.assign(knots * signs)
         residual.high.assign(np.full(len(knots), _NO_END))
         # Half of the slabs beyond the rows lie on any one side of them.
-        residual.amplitudes.assign(np.outer([splines**-0.5, SLOPE * (_SLABS / 4) ** -0.5], spreads))
+        residual.amplitudes.assign(np.outer([splines**-0.5, _SLOPE * (_SLABS / 4) ** -0.5], spreads))
         self._knots = np.where(shares < 1, knots, _NO_END)[splines:]
         self._low, self._high = np.full(_SLABS, -_NO_END), np.full(_SLABS, _NO_END)
 
