@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import keras
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -34,9 +35,12 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
             shutil.copy(ROOT / "tests/regression/saved/v2.model", "houses.model")
         exec(compile(example, page.name, "exec"), namespace)
     if page.name == "README.md":
-        result, truth = namespace["result"], namespace["y"]
-        assert ((result.lower < truth) & (truth < result.upper)).mean() > 0.9
-        assert result.stddev.mean() < 0.5 * truth.std()
+        beyond = np.r_[-6:-2:50j, 2:6:50j][:, None]
+        x, truth = np.r_[namespace["x"], beyond], np.r_[namespace["y"], np.sin(2 * beyond)]
+        result = namespace["predict"](namespace["posterior"], x)
+        is_covered = (result.lower < truth) & (truth < result.upper)
+        assert is_covered[:-100].mean() > 0.92 and is_covered[-100:].mean() > 0.9
+        assert result.stddev[:-100].mean() < 0.11
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""`laplace`'s default on small classifiers, beside the network alone and the uncooled posterior.
+"""`laplace`'s default on small classifiers, beside the network and the linearised posterior alone.
 
     python benchmarks/plugin/laplace_classifiers.py DATA
 
@@ -57,13 +57,13 @@ def losses(x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[list[float]]:
     options = {"likelihood": loss, "verbose": False}
     for model in trained(x[train], y[train], classes, seed):
         default = laplace(model, x[train], y[train], **options)
-        uncooled = laplace(model, x[train], y[train], prior=default.prior_stddev, **options)
-        scores = [-predict(p, x[held], y[held]).log_likelihood.mean() for p in (default, uncooled)]
+        alone = laplace(model, x[train], y[train], prior=default.prior_stddev, **options)
+        scores = [-predict(p, x[held], y[held]).log_likelihood.mean() for p in (default, alone)]
         yield [float(loss(y[held, None], model(x[held]))), *scores]
 
 
 def main(folder: Path) -> None:
-    titles = [f"{e} epochs: network | Default | Uncooled" for e in EPOCHS]
+    titles = [f"{e} epochs: network | Default | Alone" for e in EPOCHS]
     print(f"| Held-out NLL | {' | '.join(titles)} |\n|---|" + "--:|" * 3 * len(EPOCHS))
     ratios = []
     for name, x, y in tables(folder):

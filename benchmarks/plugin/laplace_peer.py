@@ -2,7 +2,7 @@
 
     python benchmarks/plugin/laplace_peer.py OTHER/bin/python   # with laplace-torch installed
 
-Both find the prior by the evidence, and give the variance of the linearised outputs at new rows.
+Theirs finds the prior by the evidence. Under it, both give the linearised variance at new rows.
 """
 
 import itertools
@@ -18,7 +18,7 @@ import numpy as np
 SIZES, NOISE, ROWS, DRAWS = [4, 20, 20, 2], 0.1, 400, 40_000
 FORMS = {
     "full": ("all", "full"),
-    "kronecker": ("all", "kron"),
+    "draws": ("all", "full"),
     "last_layer": ("last_layer", "full"),
 }
 
@@ -63,15 +63,16 @@ def main(python: str) -> None:
         np.savez(path := Path(folder, "run.npz"), *model.get_weights(), x=x, y=y, new=new)
         peer = json.loads(subprocess.check_output([python, __file__, "--theirs", path]))
 
-    print("| Form | Prior sd, ours | Theirs | Variance, ours ÷ theirs | CPU s, ours | Theirs |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Form | Prior sd | Variance, ours ÷ theirs | CPU s, ours | Theirs |")
+    print("|---|--:|--:|--:|--:|")
     for form, (stddev, variances, their_seconds) in peer.items():
         start = time.process_time()
-        posterior = laplace(model, x, y, likelihood=GaussianNLL(NOISE), form=form, verbose=False)
+        posterior = laplace(
+            model, x, y, likelihood=GaussianNLL(NOISE), prior=stddev, form=form, verbose=False
+        )
         seconds = time.process_time() - start
         ratios = predict(posterior, new, num_samples=DRAWS).epistemic / variances
-        cells = f"{posterior.prior_stddev:.4f} | {stddev:.4f}"
-        cells += f" | {ratios.min():.2f} to {ratios.max():.2f}"
+        cells = f"{stddev:.4f} | {ratios.min():.2f} to {ratios.max():.2f}"
         print(f"| {form} | {cells} | {seconds:.2f} | {their_seconds:.2f} |")
 
 

@@ -1,4 +1,4 @@
-"""`laplace` on a real pretrained image model, with every argument at its default.
+"""`laplace` on a real pretrained image model, over its last layer and over them all.
 
     python benchmarks/plugin/laplace_pretrained.py   # needs huggingface_hub and safetensors
 
@@ -65,16 +65,19 @@ def crops(name: str, count: int, seed: int) -> np.ndarray:
 def main() -> None:
     model, x = resnet18(), crops("flower.jpg", ROWS, 0)
     new = crops("china.jpg", NEW_ROWS, 1)
-    times = [time.process_time()]
+    start = time.process_time()
     labels = model.predict(x, verbose=0).argmax(axis=1)
-    times.append(time.process_time())
-    posterior = laplace(model, x, labels, likelihood="sparse_categorical_crossentropy")
-    times.append(time.process_time())
-    predict(posterior, new)
-    times.append(time.process_time())
-    print(f"{posterior.form} over {posterior.covered}")
-    print("CPU s: one pass {:.1f}, laplace {:.1f}, predict {:.1f}".format(*np.diff(times)))
-    print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
+    print(f"one pass: {time.process_time() - start:.1f} CPU s")
+    model.compile(loss="sparse_categorical_crossentropy")
+    for form in ("last_layer", "auto"):
+        times = [time.process_time()]
+        posterior = laplace(model, x, labels, form=form, verbose=False)
+        times.append(time.process_time())
+        predict(posterior, new)
+        times.append(time.process_time())
+        print(f"{form}: {posterior.form} over {len(posterior.covered)} layers")
+        print("  CPU s: laplace {:.1f}, predict {:.1f}".format(*np.diff(times)))
+        print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -213,3 +213,19 @@ def series(part: str, rows: int) -> Case:
     train, before, after = ((w[:, :-1, None], w[:, -1:]) for w in (train, before, after + 3))
     recipe = Recipe(forecaster, (), max(480, rows * 8 // 32), 32, 0.005)
     return Case(f"series {part} {rows}", recipe, train, {"before": before, "after": after})
+
+
+def token_network() -> tuple[keras.Model, Any]:
+    stack = [layers.Embedding(120, 16), layers.GlobalAveragePooling1D(), layers.Dense(32, "tanh")]
+    return keras.Sequential([keras.Input([6], dtype="int32"), *stack, layers.Dense(1)]), "mse"
+
+
+def tokens(part: str) -> Case:
+    """The sum of six tokens' worths. After the shift, two of them are new to the network."""
+    rng = np.random.default_rng(part == "test")
+    worths, x = rng.normal(0, 0.4, 120), rng.integers(100, size=(1600, 6), dtype="int32")
+    x[1300:, :2] = rng.integers(100, 120, (300, 2))
+    y = np.float32(rng.normal(worths[x].sum(axis=1, keepdims=True), NOISE))
+    train, before, after = zip(*(np.split(own, [1000, 1300]) for own in (x, y)), strict=True)
+    recipe = Recipe(token_network, (), 1000, 32, 0.005)
+    return Case(f"tokens {part}", recipe, train, {"before": before, "after": after})

@@ -2,7 +2,7 @@
 
     python benchmarks/plugin/beyond/run.py DATA [--part dev] [TASK ...]
 
-The tasks are curves, gaps, digits, series, time and memory. Trained networks are kept in the folder
+The tasks are curves, gaps, digits, shifts, time and memory. Trained networks are kept in the folder
 that SYMBNN_NETWORKS names, or else in a temporary one.
 """
 
@@ -126,14 +126,15 @@ def digits(part: str, _: Path) -> None:
     table("Digits | Plain: log-likelihood | ECE | Rotated: log-likelihood | ECE", found, 3)
 
 
-def series(part: str, _: Path) -> None:
-    def row(rows: int) -> tuple[str, np.ndarray]:
-        case = cases.series(part, rows)
+def shifts(part: str, _: Path) -> None:
+    def row(name: str, case: cases.Case) -> tuple[str, np.ndarray]:
         posterior = laplace(case.trained(), *case.train, verbose=False)
         found = scores(posterior, case.others.values())[:, :2].ravel()
-        return f"{rows:,}, {posterior.form}, {len(posterior.covered)} layers", found
+        return f"{name}: {posterior.form} over {len(posterior.covered)} layers", found
 
-    table("LSTM's rows | Coverage | Width | After the shift | Width", map(row, (500, 6000)))
+    chosen = {f"LSTM, {rows:,} rows": cases.series(part, rows) for rows in (500, 6000)}
+    chosen["Token ids"] = cases.tokens(part)
+    table("Model | Coverage | Width | After the shift | Width", map(row, chosen, chosen.values()))
 
 
 def times(part: str, folder: Path) -> None:
@@ -175,7 +176,7 @@ def memory(*_: Any) -> None:
     table("Rows | Peak MB", map(row, (5_000, 50_000, 500_000)), 0)
 
 
-TASKS = {f.__name__: f for f in (curves, gaps, digits, series, memory)} | {"time": times}
+TASKS = {f.__name__: f for f in (curves, gaps, digits, shifts, memory)} | {"time": times}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

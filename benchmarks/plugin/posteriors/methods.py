@@ -28,7 +28,6 @@ CANDIDATES = {
     "decay": ("point", [1e-5, 1e-4, 1e-3, 3e-3], [1e-4, 3e-4, 1e-3]),
     "rate": ("dropout", [0.003, 0.01, 0.03, 0.1], [0.05, 0.1, 0.25]),
     "heat": ("mean_field", [0.01, 0.03, 0.1, 0.2], [0.003]),
-    "prior": ("laplace", ["shared", "kernel"], ["shared"]),
     "chain_heat": ("mcmc", [0.03, 0.1, 0.2], [0.003]),
 }
 SETTINGS = {
@@ -37,7 +36,7 @@ SETTINGS = {
     "dropout": ["decay", "rate"],
     "mean_field": ["heat"],
     "ensemble": ["heat"],
-    "laplace": ["decay", "prior"],
+    "laplace": ["decay"],
     "mcmc": ["chain_heat"],
 }
 
@@ -122,11 +121,8 @@ def fit(
     loss = task.likelihood(heat) if is_table and heat else task.likelihood()
     if method == "laplace":
         point, _ = fit("point", task, split, {"decay": decay}, False)
-        start, (x, y) = time.process_time(), split.validation
-        if is_table:
-            loss = task.likelihood(float(np.sqrt(np.mean(np.square(point(x) - y)))))
-        prior = {"shared": None, "kernel": EmpiricalBayes(1.0, 1.0)}[settings["prior"]]
-        posterior = laplace(point, *split.train, likelihood=loss, prior=prior, verbose=False)
+        start, loss = time.process_time(), "mse" if is_table else loss
+        posterior = laplace(point, *split.train, likelihood=loss, verbose=False)
     elif method == "mcmc":
         posterior = mcmc(
             _bayesian(task, rows, decay),

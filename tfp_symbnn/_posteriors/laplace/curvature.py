@@ -138,6 +138,8 @@ class Curvature:
         """Returns the equations of all the batches, which hold so many `numbers`."""
         blocks = (block for batch in batches for block in self._blocks(*batch))
         matrix, count = (_stacked if self._plan.form == "full" else _dealt)(blocks)
+        if not count:
+            raise ValueError("No output at these rows is free of padding and moves with a weight.")
         columns = self._plan.columns
         weights, fitted, errors, splines = np.split(matrix, [columns, columns + 1, columns + 2], 1)
         return Equations(weights, splines, errors[:, 0], fitted[:, 0], min(count, numbers), numbers)

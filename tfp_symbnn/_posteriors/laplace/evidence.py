@@ -45,12 +45,14 @@ class LinearModel:
         """
         matrix, groups = self._equations.weights, cover.groups
         targets = self._vectors.T @ (self._equations.fitted + self._equations.errors)
+        missing = not self._equations.errors.any()  # Unknown errors count at their expected size.
         for _ in range(_MOST_ITERATIONS):
             old, noise = self.variances, self.noise
             self._update_noise(1.0)
             if prior is None and groups is not None:
                 gains = 1 / (self._values + self.noise * self._terms)
-                ratio = self._values @ (targets * gains) ** 2 / (self._values @ gains + 1e-300)
+                squares = targets**2 + missing * self.noise * self._terms
+                ratio = self._values @ (squares * gains**2) / (self._values @ gains + 1e-300)
                 self.variances = np.clip(old * ratio, *_VARIANCES)
                 self._values = self._values * self.variances / old
             elif isinstance(prior, EmpiricalBayes) and groups is not None:

@@ -150,7 +150,8 @@ def _fit(
     layout = None
     if readings:
         residual = Residual(readings, list(map(len, found.spreads)))
-        layout = Layout(residual, found.sample, np.concatenate(found.spreads), rng)
+        slopes = np.repeat([link.slope for link in links], residual.widths)
+        layout = Layout(residual, found.sample, np.concatenate(found.spreads), slopes, rng)
 
     # A row that a classifier is sure of has no curvature, and would leave its logits free. So each
     # weight brings one made-up label at the base rates (Clogg et al., 1991).

@@ -37,6 +37,9 @@ class Link:
     Outputs on the linearised scale are called centres. This base suits any `Likelihood`.
     """
 
+    slope = 3.0
+    """Of the residual process beyond the rows, in standard deviations of outputs and of inputs."""
+
     def __init__(self, loss: Any) -> None:
         self.loss = loss
         self.is_logarithm = isinstance(loss, CountLikelihood | LogNormalNLL)
@@ -112,6 +115,8 @@ class _PoissonLink(Link):
 
 
 class _ClassLink(Link):
+    slope = 1.0  # A logit that moves by its own spread already changes the class.
+
     def __init__(self, loss: Any, is_binary: bool) -> None:
         super().__init__(loss)
         self._is_binary, self._takes_logits = is_binary, takes_logits(loss)

@@ -16,8 +16,7 @@ from keras import ops
 from tfp_symbnn._backend import random
 from tfp_symbnn._backend.tensors import Tensor
 
-_SLOPE = 3.0  # Of the slabs beyond the rows, in standard deviations of an output for one of p.
-_GAP_FACTOR = 2.0  # Those in gaps are steeper, since only a few of them meet any one gap.
+_GAP_FACTOR = 2.0  # Slabs in gaps are steeper, since only a few of them meet any one gap.
 _SLABS = 512  # The first half lie in gaps.
 _MOST_SPLINES = 256
 _MOST_SPLINE_WEIGHTS = 2048
@@ -126,11 +125,17 @@ class Layout:
         residual: The layer to fill.
         sample: What `read` gave for the sample.
         spreads: Each output's standard deviation.
+        slopes: Each output's `Link.slope`.
         rng: Source of the directions.
     """
 
     def __init__(
-        self, residual: Residual, sample: np.ndarray, spreads: np.ndarray, rng: np.random.Generator
+        self,
+        residual: Residual,
+        sample: np.ndarray,
+        spreads: np.ndarray,
+        slopes: np.ndarray,
+        rng: np.random.Generator,
     ) -> None:
         self.residual, self._rng, splines = residual, rng, residual.splines
         centre = sample.mean(axis=0)
@@ -150,7 +155,9 @@ class Layout:
         residual.low.assign(knots * signs)
         residual.high.assign(np.full(len(knots), _NO_END))
         # Half of the slabs beyond the rows lie on any one side of them.
-        residual.amplitudes.assign(np.outer([splines**-0.5, _SLOPE * (_SLABS / 4) ** -0.5], spreads))
+        residual.amplitudes.assign(
+            np.stack([spreads / splines**0.5, spreads * slopes / (_SLABS / 4) ** 0.5])
+        )
         self._knots = np.where(shares < 1, knots, _NO_END)[splines:]
         self._low, self._high = np.full(_SLABS, -_NO_END), np.full(_SLABS, _NO_END)
 

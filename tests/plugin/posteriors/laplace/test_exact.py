@@ -163,6 +163,12 @@ def test_a_prior_that_draws_cannot_resolve_is_reported(normal):
         laplace(model, x, likelihood=GaussianNLL(1.0), prior=1.0, form="draws", **QUIET)
 
 
+def test_rows_of_nothing_but_padding_are_refused():
+    stack = [keras.Input([3]), layers.Embedding(4, 2, mask_zero=True), layers.Dense(1)]
+    with pytest.raises(ValueError, match="free of padding"):
+        laplace(keras.Sequential(stack), np.zeros((4, 3)), likelihood=GaussianNLL(1.0), **QUIET)
+
+
 def test_the_full_form_is_exact_for_many_rows_in_uneven_batches(line, normal):
     x = normal(1500, 3)
     data = tf.data.Dataset.from_tensor_slices(x).batch(700)
