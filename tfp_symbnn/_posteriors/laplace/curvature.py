@@ -65,7 +65,8 @@ def plan_for(form: str, found: Survey, weights: int, is_exact: bool) -> Plan:
     is_quick = equations <= (_EXACT_EQUATIONS if is_exact else _EQUATIONS)
     if form == "full" or (form != "draws" and is_quick and numbers <= _USUAL_NUMBERS):
         return full
-    return Plan("draws", passes, math.ceil(found.rows / _EQUATIONS), min(weights, _MOST_COLUMNS))
+    together = max(1, round(found.rows / _EQUATIONS))
+    return Plan("draws", passes, together, min(weights, _MOST_COLUMNS))
 
 
 class Equations(NamedTuple):
