@@ -92,6 +92,18 @@ def test_a_released_laplace_draws_as_it_did(name, tmp_path):
         assert getattr(model, field) == pytest.approx(expected[field])
 
 
+@pytest.mark.parametrize("form", ["full", "draws"])
+def test_a_saved_default_laplace_draws_as_it_did(form):
+    expected = json.loads((SAVED / "linearised.json").read_text(encoding="utf-8"))[form]
+    model, x = (
+        keras.saving.load_model(SAVED / f"linearised_{form}.keras"),
+        np.array(expected.pop("x")),
+    )
+    found = vars(predict(model, x, num_samples=8)) | {"draw": draw(model, 3)(x)}
+    for field, values in expected.items():
+        np.testing.assert_allclose(found[field], values, rtol=1e-3, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", ["calibrated", "predictive"])
 def test_saved_draws_stay_the_same(name):
     model, x, expected = saved(name)

@@ -146,7 +146,7 @@ class _Normal(TargetMixture):
         means -= self.split.mean
         if smooths:
             # A share of the draws' variance goes to each component, as in a kernel estimate with
-            # Scott's bandwidth that keeps the mean and the variance (West, 1993).
+            # Scott's bandwidth that keeps the mean and the variance.
             share = ops.power(weight, 0.4)
             means *= ops.sqrt(1 - share)
             stddevs = ops.sqrt(ops.square(stddevs) + share * self.split.epistemic)

@@ -15,8 +15,6 @@ from tfp_symbnn._layers.nesting import children, descendants
 from tfp_symbnn._layers.priors import EmpiricalBayes
 from tfp_symbnn._posteriors.laplace.network import mean_outputs
 
-Wanted = Iterable[str | keras.Layer] | str | keras.Layer
-
 
 class Cover(NamedTuple):
     """Uncertain weights. The arrays have an entry for each of their numbers.
@@ -49,7 +47,7 @@ def own_weights(layer: keras.Layer) -> list[keras.Variable]:
     return [w for w in weights if id(w) not in inner and keras.backend.is_float_dtype(w.dtype)]
 
 
-def named_layers(model: keras.Layer, wanted: Wanted) -> list[keras.Layer]:
+def named_layers(model: keras.Layer, wanted: Any) -> list[keras.Layer]:
     """Finds the `layers` argument. A slice of `model.layers` may hold dropout or the like."""
     expected = f"layers with weights, such as {[layer.name for layer in _weighted([model])][-8:]}"
     is_many = isinstance(wanted, Iterable) and not isinstance(wanted, str)

@@ -6,7 +6,6 @@ random signs, which leaves the matrix right on average (a CountSketch). Such a s
 still one backward pass. Where the weights are too many, they are folded together likewise.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -51,9 +50,8 @@ class Plan(NamedTuple):
 
 def plan_for(form: str, found: Survey, weights: int, is_exact: bool) -> Plan:
     """Returns the plan for a form, or for "auto" the full one if that is as quick."""
-    width = math.ceil(found.numbers / found.rows)
-    passes = max(1, min(width, _EQUATIONS // found.rows))
-    full = Plan("full", max(passes, min(width, _FULL_PASSES)), 1, weights)
+    passes = max(1, min(found.width, _EQUATIONS // found.rows))
+    full = Plan("full", max(passes, min(found.width, _FULL_PASSES)), 1, weights)
     equations = full.passes * found.rows
     numbers = weights * min(weights, equations)
     if form == "full" and numbers * _BYTES_PER_NUMBER > _MOST_BYTES:
@@ -77,7 +75,7 @@ class Equations(NamedTuple):
         splines: What multiplies those of the residual process.
         errors: What the trained network leaves of the targets.
         fitted: What its trained weights account for.
-        count: How many equations there were, before any were rotated away.
+        size: How many equations there were, before any were rotated away.
         numbers: How many there would be, had none been added together.
     """
 
@@ -85,7 +83,7 @@ class Equations(NamedTuple):
     splines: np.ndarray
     errors: np.ndarray
     fitted: np.ndarray
-    count: int
+    size: int
     numbers: int
 
 
@@ -140,7 +138,7 @@ class Curvature:
         blocks = (block for batch in batches for block in self._blocks(*batch))
         matrix, count = (_stacked if self._plan.form == "full" else _dealt)(blocks)
         if not count:
-            raise ValueError("No output at these rows is free of padding and moves with a weight.")
+            raise ValueError("No output at these rows is free of padding and of an `ignore_class`.")
         columns = self._plan.columns
         weights, fitted, errors, splines = np.split(matrix, [columns, columns + 1, columns + 2], 1)
         return Equations(weights, splines, errors[:, 0], fitted[:, 0], min(count, numbers), numbers)
@@ -153,7 +151,7 @@ class Curvature:
         places = np.arange(rows + -rows % together).reshape(-1, together)
         pieces, is_real = places % rows, places < rows
         cut = keras.tree.map_structure(lambda own: ops.take(own, pieces, axis=0), inputs)
-        heights = None if layout is None else layout.meet(inputs)[pieces]
+        heights: Any = None if layout is None else layout.meet(inputs)[pieces]
         errors = [np.nan_to_num(own.errors)[pieces] for own in outputs]
         for direction in self._directions(outputs):
             vectors = [(v[pieces].T * is_real.T).T for v in direction]
@@ -169,7 +167,7 @@ class Curvature:
             block = np.column_stack(parts)
             if not np.isfinite(block).all():
                 raise ValueError(NOT_FINITE)
-            yield block[block.any(axis=1)]
+            yield block[np.any([v.reshape(len(v), -1).any(axis=1) for v in vectors], axis=0)]
 
     def _directions(self, outputs: list[Output]) -> Iterator[list[np.ndarray]]:
         """Yields the vectors v of each pass, as an array for every output."""
@@ -188,9 +186,9 @@ class Curvature:
 
 def _dealt(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
     """Adds each equation to one of a fixed number, in turn."""
-    matrix, count = None, 0
+    matrix, count = np.zeros(0), 0
     for block in blocks:
-        matrix = np.zeros((_EQUATIONS, block.shape[1])) if matrix is None else matrix
+        matrix = matrix if count else np.zeros((_EQUATIONS, block.shape[1]))
         for equation in block:
             matrix[count % _EQUATIONS] += equation
             count += 1
@@ -199,12 +197,14 @@ def _dealt(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
 
 def _stacked(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
     """Keeps every equation. Once they outnumber the columns, a rotation leaves only so many."""
-    kept: list[np.ndarray] = []
+    kept: list[Any] = []
     count = 0
     for block in blocks:
         kept.append(block)
         count += len(block)
         if sum(map(len, kept)) > 3 * block.shape[1]:
             kept = [np.linalg.qr(np.vstack(kept), mode="r")]
-    matrix = np.vstack(kept)
-    return np.linalg.qr(matrix, mode="r") if len(matrix) > matrix.shape[1] else matrix, count
+    matrix: Any = np.vstack(kept)
+    if len(matrix) > matrix.shape[1]:
+        matrix = np.linalg.qr(matrix, mode="r")
+    return matrix, count

@@ -33,13 +33,13 @@ class LinearModel:
         self.variances, self.spline_variance, self.noise = np.ones(1), 0.0, 1.0
         self._values, self._vectors = _spectrum(equations.weights @ equations.weights.T)
         self._coefficients = np.zeros(len(self._values))
-        self._stretch = self._share = 1.0
-        self._terms = equations.numbers / equations.count  # In each sum, whose noises add up.
+        self._stretch = 1.0
+        self._terms = equations.numbers / equations.size  # In each sum, whose noises add up.
 
     def fit_prior(self, cover: Cover, prior: float | EmpiricalBayes | None) -> None:
         """Sets the variances at the evidence's fixed point, s = Σw² / γ (MacKay, 1992).
 
-        By default w is the linear model's own best fit (Antorán et al., 2022), as a network that
+        By default w is the linear model's own best fit, as a network that
         had no weight decay keeps much of its random start. `EmpiricalBayes` takes the trained
         weights, and its hyperprior makes that s = (Σw² + 2β) / (γ + 2α + 2) for each group.
         """
@@ -91,7 +91,7 @@ class LinearModel:
             return
         variances = self.noise + np.outer(shifts := _SHIFTS / self._terms, self._values)
         losses = np.log(variances / self.noise).sum(axis=1)
-        losses += self._equations.count * np.log(np.sum(errors**2 / variances, axis=1))
+        losses += self._equations.size * np.log(np.sum(errors**2 / variances, axis=1))
         shift, variances = shifts[losses.argmin()], variances[losses.argmin()]
         self._coefficients = shift * errors / variances
         left = np.sum((errors * self.noise / variances) ** 2) / np.sum(errors**2)
@@ -103,20 +103,20 @@ class LinearModel:
         """Removes the variance that comes from adding equations together.
 
         Times `_sketch_share`, the covariance is on average the exact one under a prior narrower by
-        that share (Dereziński et al., 2020). So the prior is stretched first. No stretch is enough
+        that share. So the prior is stretched first. No stretch is enough
         if the rows determine more weights than there are sums.
 
         Args:
             at_any_price: Whether then to take the widest prior that the sums can resolve.
 
         Returns:
-            That prior's variance as a share of this one's, or 1.
+            That prior's variance as a share of this one's, or 1. It multiplies the covariance.
         """
         stretch, reached = _MOST_STRETCH, _MOST_STRETCH * self._sketch_share(_MOST_STRETCH)
         if reached > 1:
             stretch = optimize.brentq(lambda own: own * self._sketch_share(own) - 1, 1, stretch)
         if reached > 1 or at_any_price:
-            self._stretch, self._share = stretch, self._sketch_share(stretch)
+            self._stretch = stretch
         return min(reached, 1.0)
 
     def mean_and_factor(self, rng: np.random.Generator | None) -> tuple[np.ndarray, np.ndarray]:
@@ -134,7 +134,7 @@ class LinearModel:
             return mean, sums.T @ matrix
         draws = rng.normal(size=(_DRAWS, matrix.shape[1]))
         draws -= draws @ matrix.T @ sums @ sums.T @ matrix
-        return mean, draws * (self._stretch * self._share / _DRAWS) ** 0.5
+        return mean, draws / _DRAWS**0.5
 
     def _determined(self, stretch: float = 1.0) -> float:
         """Returns γ, how many weights the equations determine, under a stretched prior."""
@@ -143,7 +143,7 @@ class LinearModel:
     def _sketch_share(self, stretch: float) -> float:
         """Returns (1 − γ / M) / (1 − γ / R), for M sums of R equations."""
         count, numbers, determined = (
-            self._equations.count,
+            self._equations.size,
             self._equations.numbers,
             self._determined(stretch),
         )

@@ -154,10 +154,10 @@ def _fit(
         layout = Layout(residual, found.sample, np.concatenate(found.spreads), slopes, rng)
 
     # A row that a classifier is sure of has no curvature, and would leave its logits free. So each
-    # weight brings one made-up label at the base rates (Clogg et al., 1991).
+    # weight brings one made-up label at the base rates.
     free = np.count_nonzero(scale)
     for link, rates in zip(links, found.rates, strict=True):
-        link.add_labels(rates, free / found.positions if prior is None else 0.0)
+        link.add_labels(rates, free / max(found.positions, 1) if prior is None else 0.0)
     title = f"laplace ({plan.form})"
     with tqdm(total=found.rows, desc=title, unit="row", disable=not verbose) as bar:
         curvature = Curvature(rows.model, links, cover, scale, plan, layout, rng)
@@ -166,7 +166,7 @@ def _fit(
         narrowing = _solve(solved, cover, prior, losses, layout is not None)
         mean, factor = solved.mean_and_factor(rng if plan.form == "draws" else None)
 
-    scale = scale * np.sqrt(solved.variances)
+    scale = scale * np.sqrt(narrowing * solved.variances)
     places = {id(weight): place for place, weight in enumerate(rows.model.weights)}
     arguments = {
         "form": plan.form,
@@ -174,9 +174,14 @@ def _fit(
         "sizes": [len(scale), plan.columns, len(factor)],
         "residual": layout and layout.residual.arguments(),
     }
-    arrays = [scale, mean, factor, *(layout.finish(solved.spline_variance) if layout else [])]
+    arrays = [
+        scale,
+        mean,
+        factor,
+        *(layout.finish(narrowing * solved.spline_variance) if layout else []),
+    ]
     noises = [noise * solved.noise**0.5 for noise in noises]
-    return _Fit(arguments, arrays, narrowing * np.sum(scale**2) / free, noises)
+    return _Fit(arguments, arrays, np.sum(scale**2) / free, noises)
 
 
 def _solve(
@@ -217,7 +222,7 @@ def _folded(
     """Returns the cover and each weight's scale, with a random sign if weights share columns."""
     if plan.columns == len(cover.values):
         return cover, np.sqrt(cover.variances)
-    if isinstance(prior, EmpiricalBayes):
+    if isinstance(prior, EmpiricalBayes) and cover.groups is not None:
         # The evidence cannot tell folded groups apart, so each is taken as wholly determined.
         squares, sizes = (np.bincount(cover.groups, v) for v in (cover.values**2, cover.variances))
         variances = (squares + 2 * prior.beta) / (sizes + 2 * prior.alpha + 2)

@@ -56,7 +56,7 @@ class Gaussian(keras.Layer):
         )
         self.built = True
 
-    def changes(self, count: int, seed: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    def changes(self, count: int, seed: Tensor | None) -> tuple[Tensor, Any]:
         """Returns draws, less their mean, of the weights and of the ridges' weights.
 
         Without a seed, the one draw is the mean's distance from the trained network.
@@ -153,7 +153,7 @@ class Linearised(Wrapper, Posterior):
             weights, ridges = zip(own.changes(1, None), own.changes(count, stream), strict=True)
             variables = [model.weights[place] for place in own.positions]
             each = [network.shaped_as(change, variables) for change in np.concatenate(weights)]
-            arrays = {
+            arrays: dict[str, Any] = {
                 "variables": variables,
                 "changes": list(map(np.stack, zip(*each, strict=True))),
             }

@@ -24,13 +24,13 @@ _MOST_READ = 1024  # Numbers of each input.
 _RESOLUTION = 0.1  # The least standard deviation of p, and the most that a slab keeps from a row.
 _NO_END = 1e30
 
-Reading = tuple[int, int, int]
+Reading = tuple[int, ...]
 """An input's place among the flattened inputs, and the positions and channels that are read."""
 
 
 def readings_of(inputs: Any, has_embedding: bool) -> list[Reading]:
     """Chooses what to read of some rows. Strings and token ids have no distances, and are left."""
-    readings = []
+    readings: list[Reading] = []
     for place, array in enumerate(map(np.asarray, keras.tree.flatten(inputs))):
         if array.dtype.kind in "OSU" or (has_embedding and np.all(array == array.astype(int))):
             continue

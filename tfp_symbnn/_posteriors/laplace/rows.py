@@ -96,6 +96,7 @@ class Survey(NamedTuple):
     Attributes:
         rows: How many there are.
         numbers: How many of their outputs count.
+        width: The most that count in one row.
         positions: How many predictions, each a last axis, those make.
         spreads: The standard deviation of the centres and their errors together, or 0 for noise.
         errors: The root of the mean squared error, or NaN.
@@ -105,6 +106,7 @@ class Survey(NamedTuple):
 
     rows: int
     numbers: int
+    width: int
     positions: int
     spreads: list[np.ndarray]
     errors: list[np.ndarray]
@@ -114,10 +116,12 @@ class Survey(NamedTuple):
 
 def survey(rows: Rows, readings: list[residual.Reading], rng: np.random.Generator) -> Survey:
     """Goes through the rows once, in bounded memory."""
-    count, sums = 0, [np.zeros((6, 1)) for _ in rows.links]
+    count, width, sums = 0, 0, [np.zeros((6, 1)) for _ in rows.links]
     sample = np.empty((0, 1 + sum(positions * channels for _, positions, channels in readings)))
     for inputs, outputs in rows:
         count += count_rows(inputs)
+        each = [own.is_counted.reshape(len(own.centres), -1) for own in outputs]
+        width = max(width, int(np.hstack(each).sum(axis=1).max()))
         for i, (link, (f, is_counted, errors)) in enumerate(zip(rows.links, outputs, strict=True)):
             terms = [
                 is_counted,
@@ -133,14 +137,14 @@ def survey(rows: Rows, readings: list[residual.Reading], rng: np.random.Generato
             sample = np.vstack([sample, np.column_stack([rng.random(len(values)), values])])
             sample = sample[np.argsort(sample[:, 0])[:_SAMPLE_ROWS]]
 
-    spreads, errors, rates = [], [], []
+    spreads, roots, rates = [], [], []
     for link, (counted, *moments, known, squares) in zip(rows.links, sums, strict=True):
         mean, square, rate = moments / np.maximum(counted, 1)
         error = np.where(known, squares, np.nan) / np.maximum(known, 1)
         spread = np.sqrt(np.maximum(square - mean**2, 0) + np.nan_to_num(error))
         spread[spread <= 1e-6 * abs(mean)] = 1  # As for an input that never varies.
         spreads.append(spread * (np.arange(len(spread)) < link.locations(len(spread))))
-        errors.append(np.sqrt(error))
+        roots.append(np.sqrt(error))
         rates.append(rate)
     numbers, positions = sum(own[0].sum() for own in sums), max(own[0].max() for own in sums)
-    return Survey(count, int(numbers), int(positions), spreads, errors, rates, sample[:, 1:])
+    return Survey(count, int(numbers), width, int(positions), spreads, roots, rates, sample[:, 1:])

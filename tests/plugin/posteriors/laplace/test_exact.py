@@ -153,14 +153,26 @@ def test_draws_have_the_exact_variance_with_rows_or_weights_added_together(
     (found,) = laplace(model, x[30:], **options).arrays(600)
     changes = np.hstack([own[1:].reshape(600, -1) for own in found["changes"]])
     ratios = np.mean((changes @ new.T) ** 2, axis=0) / exact
-    assert 0.93 < ratios.mean() < 1.12  # Sums err on the wide side where few rows decide a weight.
-    np.testing.assert_allclose(ratios, 1, atol=0.45)  # A ratio's sd is 0.11, from so few draws.
+    # So few draws give a ratio an sd of 0.11. Sums of one row's outputs also err on the wide side,
+    # where that row alone decides some weights.
+    assert 0.93 < ratios.mean() < (1.07 if outputs == 1 else 1.12)
+    assert ratios.min() > 0.55 and ratios.max() < (1.45 if outputs == 1 else 1.8)
 
 
 def test_a_prior_that_draws_cannot_resolve_is_reported(normal):
     model, x = keras.Sequential([keras.Input([1500]), layers.Dense(1)]), normal(2048, 1500)
     with pytest.warns(UserWarning, match="wider than the exact one"):
         laplace(model, x, likelihood=GaussianNLL(1.0), prior=1.0, form="draws", **QUIET)
+
+
+def test_padding_changes_nothing(scramble, rng):
+    stack = [layers.Embedding(5, 3, mask_zero=True), layers.Dense(2, "tanh"), layers.Dense(1)]
+    model = scramble(keras.Sequential([keras.Input([None], dtype="int32"), *stack]))
+    x = rng.integers(1, 5, (4, 4), dtype="int32") * np.tri(4, dtype="int32")
+    root = jacobian(lambda: model(x), model.weights)[x.ravel() > 0] / 0.5
+    posterior = laplace(model, x, likelihood=GaussianNLL(0.5), prior=1.0, **QUIET)
+    exact = np.linalg.inv(root.T @ root + np.eye(root.shape[1]))
+    np.testing.assert_allclose(covariance(posterior), exact, atol=1e-5)
 
 
 def test_rows_of_nothing_but_padding_are_refused():

@@ -11,7 +11,7 @@ from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.base import BayesianLayer
 
 
-def kernel_of(layer: keras.Layer) -> keras.Variable | None:
+def kernel_of(layer: keras.Layer) -> Any:
     """Returns the variable that holds a layer's kernel, or its means."""
     return (
         layer._kernel_mean if isinstance(layer, BayesianLayer) else getattr(layer, "kernel", None)
