@@ -76,6 +76,7 @@ def test_a_mistyped_card_goes(shapes):
         "Address: {ADDRESS the old mill, 7 kiln side} Phone: {PHONE 55 01 43}\nIt is damp.",
         "Address:\n{ADDRESS 7 Kiln Side}\n{ADDRESS Upper Marsh}\n\nIt is damp.",
         'surname: {PER long}\n"fname": "{PER Summer}", user={PER jd7} password: {ID hunter}',
+        "Address: {ADDRESS 7 Kiln Side}\nI was born in Spring and like it\nI was born in 1974.",
         "We said 你好 and left.",
         r"It is in C:\Users\{PER zqwerty}\old and /home/{PER zz_top}/new.",
         "The file of {PER Семен Вдовенко} is with {PER 山田太郎} today.",

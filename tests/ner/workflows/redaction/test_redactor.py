@@ -80,6 +80,10 @@ def test_pseudonyms_follow_a_person_through_forms_and_calls():
     [
         ("Cc: Mary Jones, Peter Jones, Mary Smith", "Cc: [PER_1], [PER_2], [PER_3]"),
         ("Ann Lee met Bob Lee. Ann Lee left.", "[PER_1] met [PER_2]. [PER_1] left."),
+        (
+            "Mr Smith met Mrs Smith, and Mr Smith left.",
+            "Mr [PER_1] met Mrs [PER_2], and Mr [PER_1] left.",
+        ),
         ("Call 212-555-0199 or 312-555-0199.", "Call [PHONE_1] or [PHONE_2]."),
     ],
 )

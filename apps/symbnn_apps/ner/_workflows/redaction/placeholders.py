@@ -17,6 +17,7 @@ from symbnn_apps.ner._workflows.redaction.recognisers.numbers import national_di
 PLACEHOLDER = regex.compile(r"\[(\p{Lu}+)(?:_(\d{1,9}))?\]|\b(\p{Lu}{2,})_(\d{1,9})(?=@redacted)")
 
 _KEY_FORMAT = 1
+_TITLE = regex.compile(r"(?i)(?<=\b(?:(?P<man>mr)|mrs|ms|miss)\.? )")
 
 Name = tuple[str, ...]
 """A type, and the folded words of one thing in alphabetical order."""
@@ -28,6 +29,17 @@ def name_of(text: str, mark: Mark) -> Name:
     if mark.label in (PER, ORG):
         return mark.label, *sorted(mark.name or map(folded, name_words(written)))
     return mark.label, national_digits(written) if mark.label == PHONE else folded(written)
+
+
+def names_of(mentions: Sequence[tuple[str, Mark]]) -> list[Name]:
+    """Returns the `name_of` a document's mentions, of which Mr Smith and Mrs Smith are two."""
+    titles = [_TITLE.match(text, mark.start) for text, mark in mentions]
+    names = [name_of(*mention) for mention in mentions]
+    men = {name for name, title in zip(names, titles, strict=True) if title and title["man"]}
+    return [
+        (*name, "mrs") if title and not title["man"] and name in men else name
+        for name, title in zip(names, titles, strict=True)
+    ]
 
 
 class _FullNames:

@@ -57,9 +57,10 @@ _SCHEMES = (
     "passport|personnummer|pesel|pin|ppsn|ssn|tfn|vin|steuer ?id|codice fiscale|kunden(?:nummer|nr)"
 )
 _BRANDED = "allergies|allergy|brand|condition|diagnosis|drug|dx|medication|medicine|product|species"
+_BRANDED += "|language|nationality|religion"
 _THINGS = (
     "app|application|browser|campaign|category|class|colou?r|column|course|currency|department|"
-    "dept|dish|event|feature|field|file|font|gender|host|item|ingredient|kind|language|level|method|"
+    "dept|dish|event|feature|field|file|font|gender|host|item|ingredient|kind|level|method|"
     "metric|model|package|plan|priority|project|role|service|severity|sex|sku|stage|status|tag|task|"
     "test|tier|type|unit|use|version|ward"
 )

@@ -28,7 +28,8 @@ _NAMES = regex.compile(rf"{_NAME}(?:(?:(?: (?:{_PARTICLE}))* |(?<=^\S+), )(?!I\b
 _FEW_WORDS = regex.compile(r"\p{L}[\p{L}\p{M}'’.-]*(?:,? \p{L}[\p{L}\p{M}'’.-]*){0,3}(?=,|$)")
 _INTRODUCED = regex.compile(r"(?i)\bmy (?:\w+ )?name$")
 _MORE_ADDRESS = regex.compile(
-    r"(?m)(?:[ ,]*\r?\n[ \t]*(?!(?i:thanks|thank you|regards|best|kind|cheers|please)\b)"
+    r"(?m)(?:[ ,]*\r?\n[ \t]*(?!(?i:thanks|thank you|regards|best|kind|cheers|please|dear|hi)\b)"
+    r"(?=[^\n]{0,80}\d|(?![^\n]{0,80} \p{Ll}+ [^\n]{0,80}\b\p{Ll}{3}))"  # It is no sentence.
     r"(?=[\p{Lu}\p{Lo}\d])[^\s:=]{1,30}(?: [^\s:=]{1,30}){0,7}(?<![?!]|\b\p{Ll}+\.)(?= *\r?$)){1,4}"
 )
 _BEFORE_PROSE = regex.compile(r".*?\d.*?(?=,? (?:and|but|so|as|if|since|please|which|thanks)\b|$)")

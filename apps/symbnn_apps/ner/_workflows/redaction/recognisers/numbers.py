@@ -115,7 +115,8 @@ def numbers(text: str) -> Iterator[Mark]:
 
 def _label(written: str, digits: int, cue: str) -> str:
     hint = hint_of(cue) if cue else Hint()
-    if hint.is_sure and hint.label in (ID, PHONE, ADDRESS, DATE):
+    is_date = hint.label == DATE and not _YEAR.fullmatch(written)
+    if hint.is_sure and (is_date or hint.label in (ID, PHONE, ADDRESS)):
         return hint.label
     if digits > _FEWEST_CUED and not _YEAR.fullmatch(written) and hint.label in (ID, PER):
         return ID

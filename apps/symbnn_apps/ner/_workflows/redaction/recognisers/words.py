@@ -18,7 +18,7 @@ _TITLES = "dr|dra|fr|frau|herr|madame|miss|mlle|mme|monsieur|mr|mrs|ms|mx|prof|s
 _ROLES = (
     "admin|billing|colleagues?|dad|desk|doctor|everyone|folks|helpdesk|info|madam|mom|mum|noreply|"
     "nurse|professor|sales|sir|sirs|support|team|customer|service|accounts|notifications|office|"
-    "average|subtotal|total|"
+    "average|subtotal|total|captain|constable|detective|inspector|officer|president|sergeant|"
     r"bic|bp|cc|dob|dx|fwd?|gp|hr|hx|iban|ip|mrn|nok|pmh|pt|px|re|rx|sx|tx|"
     r"attn|cheers|dear|hello|hey|hi|please|pls|regards|thanks|thx"
 )
