@@ -106,6 +106,12 @@ def test_no_folder_has_more_than_15_files():
     assert {folder: count for folder, count in counts.items() if count > 15} == {}
 
 
+def test_the_library_imports_tensorflow_only_in_its_back_end_and_exporters():
+    users = {m for m, names in IMPORTS.items() for n in names if n.split(".")[0] == "tensorflow"}
+    folders = {module.split(".")[1] for module in users if module.startswith("tfp_symbnn")}
+    assert folders == {"_backend", "_export"}
+
+
 def test_every_folder_says_what_it_is():
     folders = {module.rpartition(".")[0] for module in SOURCES}
     assert [name for name in folders if not ast.get_docstring(TREES[f"{name}.__init__"])] == []
