@@ -11,6 +11,7 @@ Spec = tf.TensorSpec
 Dataset = tf.data.Dataset
 
 multiply_no_nan = tf.math.multiply_no_nan
+erfc = tf.math.erfc  # Older versions of Keras lack it.
 ndtri = tf.math.ndtri
 
 gather = tf.gather

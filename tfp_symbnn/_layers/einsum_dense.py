@@ -58,10 +58,10 @@ class BayesianEinsumDense(BayesianLayer):
         self.bias_axes = bias_axes
         self.partial_output_shape = keras.tree.flatten(output_shape)
 
-    def _stock(self) -> keras.Layer:
-        """Returns a stock layer that reads the equation for this one, and is then dropped."""
+    def _stock(self, input_shape: tuple[Any, ...]) -> keras.Layer:
+        """Returns a built stock layer that reads the equation for this one, and is then dropped."""
         kernel, bias = self._mean_initializers()
-        return keras.layers.EinsumDense(
+        stock = keras.layers.EinsumDense(
             self.equation,
             tuple(self.partial_output_shape),
             bias_axes=self.bias_axes,
@@ -70,11 +70,12 @@ class BayesianEinsumDense(BayesianLayer):
             dtype=self.variable_dtype,
             name="stock",
         )
+        with compiling.eagerly():
+            stock.build(input_shape)
+        return stock
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
-        with compiling.eagerly():
-            stock = self._stock()
-            stock.build(input_shape)
+        stock = self._stock(input_shape)
         self._add_weights(
             stock.kernel.shape,
             stock.bias.shape if self.use_bias else None,
@@ -86,7 +87,7 @@ class BayesianEinsumDense(BayesianLayer):
         self.input_spec = keras.InputSpec(ndim=len(input_shape))
 
     def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(self._stock().compute_output_shape(input_shape))
+        return tuple(self._stock(input_shape).compute_output_shape(input_shape))
 
     def _apply(self, kernel: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
         outputs = ops.einsum(self.equation, inputs, ops.cast(kernel, self.compute_dtype))

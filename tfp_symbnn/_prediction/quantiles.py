@@ -11,7 +11,7 @@ from keras import ops
 from scipy import special
 
 from symbnn_core.mixtures import Arithmetic, Cdf
-from tfp_symbnn._backend.tensors import Tensor, gather, ndtri
+from tfp_symbnn._backend.tensors import Tensor, erfc, gather, ndtri
 
 _TOLERANCE = 2e-5  # Relative, in the probability beyond the quantile.
 _MOST_STEPS = 100
@@ -75,7 +75,7 @@ def tabulated(cdf: Callable[[Any], Any], quantile: Callable[[float], float]) -> 
 
 
 def _normal_cdf(z: Tensor) -> Tensor:
-    return ops.erfc(z * -(0.5**0.5)) / 2
+    return erfc(z * -(0.5**0.5)) / 2
 
 
 def _invert_cdf(
