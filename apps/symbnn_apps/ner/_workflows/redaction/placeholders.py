@@ -37,7 +37,7 @@ def names_of(mentions: Sequence[tuple[str, Mark]]) -> list[Name]:
     names = [name_of(*mention) for mention in mentions]
     men = {name for name, title in zip(names, titles, strict=True) if title and title["man"]}
     return [
-        (*name, "mrs") if title and not title["man"] and name in men else name
+        (PER, " ".join(["mrs", *name[1:]])) if title and not title["man"] and name in men else name
         for name, title in zip(names, titles, strict=True)
     ]
 
