@@ -8,7 +8,6 @@ that SYMBNN_NETWORKS names, or else in a temporary one.
 
 import argparse
 import collections
-import resource
 import subprocess
 import sys
 import time
@@ -165,7 +164,9 @@ def peak_megabytes(rows: int) -> float:
     model = keras.Sequential([keras.Input([8]), *hidden, keras.layers.Dense(1)])
     x = np.random.default_rng(0).standard_normal((rows, 8), "float32")
     laplace(model, x, np.sin(x[:, :1]), likelihood="mse", verbose=False)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    # `getrusage` would count the peak of the parent process too.
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    return int(status.split("VmHWM:")[1].split()[0]) / 1000
 
 
 def memory(*_: Any) -> None:

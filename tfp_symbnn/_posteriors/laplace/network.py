@@ -36,12 +36,15 @@ def linked(outputs: Any, links: list[Link]) -> list[Tensor]:
 
 
 def probe(model: keras.Layer, row: Any) -> Probe:
-    """Runs one row. Only the activations of dense layers are measured, by their widths."""
+    """Runs one row. Only dense layers are measured, by the shapes that they were built for."""
     kinds = keras.layers.Dense | BayesianDense
     dense = [layer for layer in descendants(model) if isinstance(layer, kinds)]
     shapes = [tuple(own.shape) for own in keras.tree.flatten(row)]
-    width = max([layer.units for layer in dense], default=1)
-    widest = max(math.prod(shape[:-1]) * max(width, shape[-1]) for shape in shapes)
+    longest, widest = max(map(max, shapes)), max(map(math.prod, shapes))
+    for layer in dense:
+        _, *positions, inputs = (layer.get_build_config() or {}).get("input_shape", (1, 1))
+        count = math.prod(size or longest for size in positions)
+        widest = max(widest, count * max(inputs, layer.units))
     is_opaque = has_point_kernels(model, dense)
     return Probe(mean_outputs(model, row), _PAIRS_PER_ROUND * widest, is_opaque)
 

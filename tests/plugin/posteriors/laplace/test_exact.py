@@ -20,6 +20,7 @@ from tfp_symbnn import (
     predict,
     report,
 )
+from tfp_symbnn._posteriors.laplace import network
 from tfp_symbnn._posteriors.laplace.links import link_of
 
 QUIET = {"verbose": False}
@@ -351,3 +352,12 @@ def test_the_cross_entropy_of_the_other_activation_is_refused(last, loss):
     model = keras.Sequential([keras.Input([3]), dense])
     with pytest.raises(ValueError, match=f"the model ends with a {last}"):
         laplace(model, np.eye(3), np.eye(3), likelihood=f"{loss}_crossentropy")
+
+
+def test_a_rows_width_is_that_of_its_widest_dense_layer(normal):
+    def widest(*stack):
+        model = keras.Sequential([keras.Input([None, 4]), *stack])
+        return network.probe(model, tf.constant(normal(1, 30, 4))).widest
+
+    each, pooled = widest(layers.Dense(50)), widest(layers.GlobalMaxPooling1D(), layers.Dense(200))
+    assert each / pooled == 30 * 50 / 200
