@@ -1,6 +1,6 @@
 """`laplace` beside laplace-torch, on one small trained network.
 
-    python benchmarks/plugin/laplace_peer.py OTHER/bin/python   # with laplace-torch installed
+    python benchmarks/plugin/laplace_peer.py OTHER/bin/python   # with laplace-torch, on torch<2.10
 
 Theirs finds the prior by the evidence. Under it, both give the linearised variance at new rows.
 """
