@@ -108,7 +108,7 @@ def test_both_applications_run_quietly_from_an_installation(kind, tmp_path):
         trained = symbnn("regress", "train", "t.csv", "--target=y", "--out=model", "--steps=100")
         notes = {line.split()[0] for line in trained.stderr.splitlines() if line.strip()}
         notes.discard("warning:")  # On a line, the linear baseline may win.
-        assert notes == {"scoring", "saved"}, trained.stderr
+        assert notes == {"saved"}, trained.stderr  # No progress bar reaches a redirected log.
         scores = symbnn("regress", "evaluate", "model", "t.csv", "--json")
         assert json.loads(scores.stdout)["rmse"] < 8
 

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from types import SimpleNamespace
 
 import huggingface_hub
@@ -27,7 +28,12 @@ def point_at(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("it waits to try again"))
+
+    def sleep(seconds, real=time.sleep):  # Spark's threads, left by other tests, may sleep.
+        assert threading.current_thread() is not threading.main_thread(), "it waits to try again"
+        real(seconds)
+
+    monkeypatch.setattr("time.sleep", sleep)
     return point_at
 
 
