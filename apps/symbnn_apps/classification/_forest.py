@@ -1,16 +1,18 @@
-"""A random forest as plain arrays, which can be saved without code and walked in NumPy."""
+"""A random forest or boosted trees as plain arrays, which can be saved without code and walked in NumPy."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 
 if TYPE_CHECKING:
-    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 _ROWS_IN_BLOCK = 256
+_UNSEEN = -20.0  # The logit of a class that no training row had.
 
 
 def smoothed(votes: np.ndarray, trees: int, classes: int) -> np.ndarray:
@@ -29,6 +31,7 @@ class Forest(NamedTuple):
         children: Shape (nodes, 2): left and right. A leaf is its own child.
         votes: Shape (nodes, classes): a leaf's shares of the classes, and 0 at other nodes.
         stand_ins: Shape (trees, categorical columns): what a tree takes an unknown category for.
+        offsets: For boosted trees, whose votes are parts of logits, what those are added to.
     """
 
     share: np.ndarray
@@ -38,22 +41,43 @@ class Forest(NamedTuple):
     children: np.ndarray
     votes: np.ndarray
     stand_ins: np.ndarray
+    offsets: np.ndarray | None = None
 
     @classmethod
-    def of(cls, fitted: "RandomForestClassifier", schema: Schema, share: float) -> "Forest":
+    def of(cls, fitted: "RandomForestClassifier", schema: Schema) -> "Forest":
         """Converts a forest that was fitted to `design_matrix` and to indices of classes."""
-        trees, dense = [own.tree_ for own in fitted.estimators_], schema.dense_width
-        sizes = [tree.node_count for tree in trees]
+        trees = []
+        for tree in (own.tree_ for own in fitted.estimators_):
+            votes = np.zeros((tree.node_count, schema.locations))
+            votes[:, fitted.classes_] = tree.value[:, 0]
+            trees.append(
+                (tree.feature, tree.threshold, tree.children_left, tree.children_right, votes)
+            )
+        return cls._joined(trees, schema)
+
+    @classmethod
+    def boosted(cls, fitted: "HistGradientBoostingClassifier", schema: Schema) -> "Forest":
+        """Converts boosted trees likewise. Of two classes, only the second has any."""
+        trees, classes = [], fitted.classes_[-fitted.n_trees_per_iteration_ :]
+        for stage in fitted._predictors:  # scikit-learn has no public name for them.
+            for label, nodes in zip(classes, (tree.nodes for tree in stage), strict=True):
+                votes = np.outer(nodes["value"], np.arange(schema.locations) == label)
+                splits = (nodes[name] for name in ("feature_idx", "num_threshold", "left", "right"))
+                trees.append((*splits, votes))
+        offsets = np.where(np.isin(np.arange(schema.locations), fitted.classes_), 0.0, _UNSEEN)
+        offsets[classes] = fitted._baseline_prediction[0]
+        return cls._joined(trees, schema)._replace(offsets=offsets)
+
+    @classmethod
+    def _joined(cls, trees: list[Any], schema: Schema) -> "Forest":
+        """Each tree is its nodes' inputs, thresholds, left and right children, and votes."""
+        sizes, dense = [len(tree[0]) for tree in trees], schema.dense_width
         roots = np.cumsum([0, *sizes[:-1]])
-        inputs, thresholds, left, right, values = (
-            np.concatenate([getattr(tree, name) for tree in trees])
-            for name in ("feature", "threshold", "children_left", "children_right", "value")
-        )
-        is_leaf, inputs = (left < 0)[:, None], np.maximum(inputs, 0)
+        inputs, thresholds, left, right, votes = map(np.concatenate, zip(*trees, strict=True))
+        is_leaf, inputs = (left <= 0)[:, None], np.maximum(inputs, 0)
         children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
         children = np.where(is_leaf, np.arange(len(left))[:, None], children)
-        votes = np.zeros((len(left), schema.locations), np.float32)
-        votes[:, fitted.classes_] = values[:, 0] * is_leaf
+        votes = np.float32(votes * is_leaf)
 
         widths = [1] * dense + [column.width for column in schema.categories]
         columns = np.repeat(np.arange(len(widths), dtype=np.int32), widths)[inputs]
@@ -65,9 +89,7 @@ class Forest(NamedTuple):
         for index, column in enumerate(schema.categories):
             start = starts[column.name]
             stand_ins[:, index] = start + rng.choice(column.width, len(trees), p=column.shares())
-        return cls(
-            np.array(share), roots, columns, bounds, children.astype(np.int32), votes, stand_ins
-        )
+        return cls(np.ones(()), roots, columns, bounds, children.astype(np.int32), votes, stand_ins)
 
     def probabilities(self, inputs: Inputs) -> np.ndarray:
         """Returns an array of shape (rows, classes)."""
@@ -77,6 +99,10 @@ class Forest(NamedTuple):
             )
             for start in range(0, len(inputs.dense), _ROWS_IN_BLOCK)
         ]
+        if self.offsets is not None:
+            return (
+                special.softmax(self.offsets + len(self.roots) * np.vstack(blocks), axis=1) + 1e-300
+            )
         return smoothed(np.vstack(blocks), len(self.roots), self.votes.shape[1])
 
     def is_sound(self) -> bool:

@@ -8,8 +8,8 @@ from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from symbnn_apps._tables.model.posterior import Gaussians
 from symbnn_apps._tables.schema.training_set import EncodedRows
+from symbnn_apps._tables.training.linearise import TrainedNetwork
 
 _PRIOR_VARIANCES = (0.03, 0.1, 0.5, 3.0)
 _FOLDS = 4
@@ -55,20 +55,18 @@ def best_prior(x: sparse.csr_matrix, labels: np.ndarray, classes: int) -> tuple[
     return max(trials, key=lambda trial: np.log(trial[1]).sum())
 
 
-def linear_member(data: EncodedRows, classes: int, variance: float, contrasts: int) -> Gaussians:
-    """Returns a diagonal Laplace posterior, as a network that has only its linear path."""
-    x, labels = data.design_matrix(), data.labels
-    found = Logistic.fit(x, labels, classes, variance)
-    p, x = found.probabilities(x), sparse.hstack([x, np.ones((len(labels), 1))])
-    stddev = (x.power(2).T @ (p * (1 - p)) + 1 / variance) ** -0.5
+def linear_member(data: EncodedRows, variance: float, contrasts: int) -> TrainedNetwork:
+    """Returns a logistic regression, as a network that has only its linear path."""
+    classes = data.schema.locations
+    linear = np.vstack(Logistic.fit(data.design_matrix(), data.labels, classes, variance))
+    shapes = {"first": (len(linear) + contrasts, 1), "second": (2, 1), "output": (2, classes)}
+    empty = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
     unused = np.full(contrasts, data.schema.dense_width)
-    member: dict[str, np.ndarray] = {}
-    for part, linear in (("mean", np.vstack(found)), ("stddev", stddev)):
-        linear = np.insert(linear.astype(np.float32), unused, 0, axis=0)
-        shapes = {"first": (len(linear), 1), "second": (2, 1), "output": (2, classes)}
-        member |= {f"{name}_{part}": np.zeros(shape, np.float32) for name, shape in shapes.items()}
-        member[f"linear_{part}"] = linear
-    return member
+    weights, priors = (
+        empty | {"linear": np.insert(own.astype(np.float32), unused, 0, axis=0)}
+        for own in (linear, np.full_like(linear, variance**0.5))
+    )
+    return TrainedNetwork(weights, {}, priors)
 
 
 def _cross_validated(
