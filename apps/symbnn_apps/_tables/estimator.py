@@ -147,7 +147,7 @@ class TableEstimator(BaseEstimator):
             ) from None
 
     def _inputs(self, X: Any, *, warn: bool = False) -> tuple[Inputs, np.ndarray]:
-        """Returns the inputs of every row, and which are usable. It may `warn` of unfamiliar ones."""
+        """Returns every row's inputs, and which are usable. It may `warn` of unfamiliar rows."""
         table = self._table(X)
         inputs, usable = encode(
             self._model.schema, table, self.missing, self.unknown, warnings.warn

@@ -11,7 +11,7 @@ from symbnn_apps._tables.training.linearise import linearise
 from symbnn_apps.classification._mixture import with_other_members
 from symbnn_apps.classification._model import ClassificationModel
 
-_SMOOTHING = 0.1  # A row that a network is sure of has no curvature, and would leave it free.
+_SMOOTHING = 0.02  # A row that a network is sure of has no curvature, and would leave it free.
 
 
 def fit_model(data: EncodedRows, **run: Any) -> ClassificationModel:

@@ -59,7 +59,7 @@ class TablePosterior(abc.ABC):
     def functions(
         self, inputs: Inputs, count: int, seed: int
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yields blocks of rows with outputs (count, rows, outputs). The seed fixes the functions."""
+        """Yields blocks of rows, with the outputs (count, rows, outputs) of whole functions."""
 
     @abc.abstractmethod
     def unseen_combinations(self, inputs: Inputs, records: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -130,8 +130,8 @@ def draw_changes(
     if is_exact:
         return changes
 
-    # Sums say less than their terms. Under the exact posterior, the rows' variances in units of
-    # their noise add up to the number of weights that they determine, so the draws are held to that.
+    # Sums say less than their terms. Under the exact posterior, the rows' variances over their
+    # noise's add up to the number of weights that they determine, so the draws are held to that.
     determined = len(kernel) - np.sum(inverse**2)
     data = data.take(slice(_MOST_EQUATIONS))
     tangent = NetworkTangent(member.weights, contrasts, data.inputs)
