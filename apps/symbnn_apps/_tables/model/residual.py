@@ -107,7 +107,7 @@ def fit_residual(data: EncodedRows, predict: Callable[[Inputs], np.ndarray]) -> 
     of_axes = axes[: reader.numbers].T ** 2 @ variances[: reader.numbers]
     return found._replace(
         axes=axes,
-        voids=find_voids(along.T, axes.shape[1]),
+        voids=np.clip(find_voids(along.T, axes.shape[1]), -_NO_END, _NO_END),
         edges=np.reshape([*map(_edges, [*straight.T, *along.T])], (-1, 2, 2 + _GAPS)).transpose(
             1, 2, 0
         ),

@@ -126,9 +126,9 @@ def export(network: Network) -> TrainedNetwork:
         q, scale = layer.posterior(), gate.numpy()[:, None]
         zeros = np.zeros(layer.units, np.float32)
         bias_mean, bias_stddev = (q.bias_mean, q.bias_stddev) if layer.use_bias else (zeros, zeros)
-        is_free = q.kernel_stddev > 0
-        prior = is_free * np.sqrt(np.mean((q.kernel_mean**2 + q.kernel_stddev**2)[is_free]))
-        found.weights[name] = np.vstack([scale * q.kernel_mean, bias_mean])
-        found.stddevs[name] = np.vstack([np.abs(scale) * q.kernel_stddev, bias_stddev])
+        mean, stddev = np.asarray(q.kernel_mean), np.asarray(q.kernel_stddev)
+        prior = (stddev > 0) * np.sqrt(np.mean((mean**2 + stddev**2)[stddev > 0]))
+        found.weights[name] = np.vstack([scale * mean, bias_mean])
+        found.stddevs[name] = np.vstack([np.abs(scale) * stddev, bias_stddev])
         found.priors[name] = np.vstack([np.abs(scale) * prior, zeros + layer.use_bias])
     return found

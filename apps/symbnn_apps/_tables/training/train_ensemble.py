@@ -25,6 +25,7 @@ Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 _JUDGING_SHARE = 0.2
 _MOST_JUDGING_ROWS = 1_000
+_FEWEST_TO_JUDGE = 100  # Below this, luck would set the width of a regressor's intervals.
 _JUDGING_DRAWS = 32
 _HEAD_START = 6  # Imagined rows that only the smooth member explains, so that luck counts little.
 _LUCKY = 0.3  # Luck gives no greater share than this, so the head start costs no more beyond it.
@@ -71,6 +72,7 @@ def train_ensemble(
             for _ in range(1 + recipe.rounds)
         )
     judging_rows = min(int(_JUDGING_SHARE * rows), _MOST_JUDGING_ROWS)
+    judging_rows *= rows >= _FEWEST_TO_JUDGE or schema.classes is not None
     judging, rest = np.split(rng.permutation(rows), [judging_rows])
 
     @functools.cache
