@@ -26,6 +26,7 @@ Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 _JUDGING_SHARE = 0.2
 _MOST_JUDGING_ROWS = 1_000
 _FEWEST_TO_JUDGE = 100  # Below this, luck would set the width of a regressor's intervals.
+_UNJUDGED_SHARPNESS = 0.15
 _JUDGING_DRAWS = 32
 _HEAD_START = 6  # Imagined rows that only the smooth member explains, so that luck counts little.
 _LUCKY = 0.3  # Luck gives no greater share than this, so the head start costs no more beyond it.
@@ -81,8 +82,11 @@ def train_ensemble(
         held_out = inputs.take(judging), y[judging]
         return [_log_likelihoods(pilot, contrasts, *held_out, loss) for pilot in pilots]
 
+    def judged() -> float:
+        return sharpness_of(*verdicts()) if judging_rows else _UNJUDGED_SHARPNESS
+
     def weigh_kl(turn: int, compiled: Ensemble) -> None:
-        weights = recipe.kl_weights(sharpness_of(*verdicts()) if turn else None)
+        weights = recipe.kl_weights(judged() if turn else None)
         for member, weight in zip(compiled.members, weights, strict=True):
             set_kl(member, weight=weight, num_data=rows)
 
@@ -104,7 +108,7 @@ def train_ensemble(
         for turn, model in enumerate(rounds)
         for member in model.members
     ]
-    sharpness = sharpness_of(*verdicts())
+    sharpness = judged()
     pilot = special.logsumexp(verdicts(), axis=0, b=[[1 - sharpness], [sharpness]])
     shares = recipe.shares(sharpness)
     kept = np.flatnonzero(shares)
