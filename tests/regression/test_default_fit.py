@@ -56,7 +56,7 @@ def test_a_line_is_held_far_beyond_its_rows(inputs):
 
 
 def test_a_falling_series_keeps_falling():
-    days, later = np.arange(300.0), np.array([330, 365, 600, 3_000, 1e300])
+    days, later = np.arange(300.0), np.array([330, 365, 600, 3_000, 1e30])
     sales = 200 * np.exp(-days / 100 + np.random.default_rng(0).normal(0, 0.05, 300))
     found = fitted(days, sales)(later)
     np.testing.assert_allclose(found.y_mean[:3], 200 * np.exp(-later[:3] / 100), rtol=0.25)

@@ -67,26 +67,23 @@ def test_predict_warns_once_of_unfamiliar_rows(model, houses):
     assert "2 of 3, the first at row 1 (out of range: area)" in str(warning.message)
 
 
-def cells_found(path, table):
-    """Returns the share of rows whose area and noise, as scaled, stand together in some array."""
-    model = BayesianRegressor.load(path)
-    wanted = model._inputs(table)[0].dense[:, [0, -1]]
+def share_found(arrays, rows):
+    """Returns the share of rows whose first and last inputs stand together in some array."""
     pairs = [
-        own[:, [0, -1]]
-        for array in load_archive(path, "regressor", 3).arrays.values()
+        turned.reshape(-1, turned.shape[-1])[:, [0, -1]]
+        for array in arrays
         if array.ndim > 1 and array.size
         for turned in (array, array.swapaxes(-1, -2))
-        for own in [turned.reshape(-1, turned.shape[-1])]
     ]
-    return np.mean(spatial.KDTree(np.vstack(pairs)).query(wanted)[0] < 1e-4)
+    tree = spatial.KDTree(np.clip(np.vstack(pairs), -99, 99))
+    return np.mean(tree.query(rows[:, [0, -1]])[0] < 2e-5)
 
 
-def test_no_training_row_is_in_the_file(trained, houses):
-    assert cells_found(trained.model, houses(500, 0)) < 0.01
-    sizes = {
-        n for a in load_archive(trained.model, "regressor", 3).arrays.values() for n in a.shape
-    }
-    assert max(sizes) < 200  # Nothing has a place for each of the 500 rows.
+def test_no_training_row_is_in_the_file(trained, model, houses):
+    rows = model._inputs(houses(500, 0))[0].dense
+    arrays = load_archive(trained.model, "regressor", 3).arrays.values()
+    assert share_found(arrays, rows) < 0.01 and share_found([*arrays, rows.T], rows) == 1
+    assert max(n for array in arrays for n in array.shape) < 200  # Nothing has a place for each.
 
 
 def test_a_file_that_holds_rows_says_so():
@@ -131,3 +128,14 @@ def test_the_command_and_python_suggest_the_same_best_rows(symbnn, trained, mode
 
 def test_suggest_needs_one_target(refused, trained, houses, write):
     assert "'price', 'loss'" in refused("suggest", trained.model, write(houses(5, 5)))
+
+
+@pytest.mark.parametrize("columns", [["district"], ["sold"], ["district", "sold", "area"]])
+@pytest.mark.parametrize("rows", [3, 60])
+def test_any_kinds_of_column_with_blanks_and_wild_cells(houses, linear_training, columns, rows):
+    table = houses(rows, 2)
+    model = BayesianRegressor(missing="fill").fit(table[columns], table.price)
+    new = houses(3, 1).assign(area=[1e30, -1e30, None], sold=["2150-01-01", None, "2022-03-01"])
+    new = new.assign(district=["North", None, "West"])[columns]
+    assert np.isfinite(model.predict_frame(new).iloc[:, :-1]).all(axis=None)
+    assert np.isfinite(model.sample_y(new, 3)).all() and len(model.suggest(new, 5)) == 3

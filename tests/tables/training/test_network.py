@@ -36,7 +36,7 @@ def rows_of(count, seed=1):
 
 def jacobian(member, inputs):
     """Returns (rows, locations, weights) in units of the prior, by central differences."""
-    columns = []
+    columns, inputs = [], inputs._replace(dense=inputs.dense.astype(float))
     for name in LAYERS:
         for place in map(tuple, np.argwhere(member.priors[name])):
             step = np.zeros(member.priors[name].shape)

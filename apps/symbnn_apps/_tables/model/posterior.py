@@ -133,26 +133,15 @@ class LinearisedEnsemble(TablePosterior):
         )
         commonest = np.array([*self.schema.category_starts().values()], np.int32)
         inside = inside._replace(codes=np.where(is_unknown, commonest, inputs.codes))
-        found = []
+        # In float32, which does for the draws, a mean's last digits would depend on the block.
+        precise, found = inside._replace(dense=inside.dense.astype(float)), []
         for index, (member, own) in enumerate(zip(self._members, changes, strict=True)):
-            tangent = NetworkTangent(member, self._contrasts, inside)
-            outputs, blanks = tangent.outputs.astype(float), np.zeros_like(trend)
+            outputs = NetworkTangent(member, self._contrasts, precise).outputs
+            blanks = np.zeros_like(trend)
             if len(rows):
-                each = [
-                    NetworkTangent(
-                        member,
-                        self._contrasts,
-                        Inputs(
-                            np.where(is_blank[rows], dense, inside.dense[rows]),
-                            np.where(is_unknown[rows], codes, inside.codes[rows]),
-                        ),
-                    ).outputs
-                    for dense, codes in zip(*self._stand_ins(index), strict=True)
-                ]
-                if self.schema.classes:
-                    each = [logits - logits.mean(axis=1, keepdims=True) for logits in each]
-                outputs[rows], blanks[rows] = np.mean(each, 0), np.var(each, 0)[:, :locations]
-            moves = tangent.moves(own)
+                each = self._guesses(index, inside.take(rows), is_blank[rows], is_unknown[rows])
+                outputs[rows], blanks[rows] = each.mean(axis=0), each.var(axis=0)[:, :locations]
+            moves = NetworkTangent(member, self._contrasts, inside).moves(own)
             outputs[:, :locations] += trend + moves[0]
             found.append((outputs, moves[1:], blanks))
         outputs, moves, blanks = map(np.stack, zip(*found, strict=True))
@@ -164,15 +153,24 @@ class LinearisedEnsemble(TablePosterior):
             shares /= np.exp(np.mean(np.log(variances), axis=-1) / 2)
         return _Local(outputs, moves, blanks, shares / shares.sum(axis=0), heights)
 
-    def _stand_ins(self, seed: int) -> Inputs:
-        """Returns rows of cells to try for a missing or unknown one, spread as training's were."""
-        rng, found = np.random.default_rng(seed), self.schema.zeros(_STAND_INS)
+    def _guesses(
+        self, member: int, inputs: Inputs, is_blank: np.ndarray, is_unknown: np.ndarray
+    ) -> np.ndarray:
+        """Returns a member's outputs (tries, rows, outputs), with stand-ins in marked cells."""
+        rng, tries = np.random.default_rng(member), self.schema.zeros(_STAND_INS)
         levels = (np.arange(_STAND_INS) + 0.5) / _STAND_INS
-        numbers = np.broadcast_to(special.ndtri(levels)[:, None], found.dense.shape)
-        found.dense[:] = np.clip(rng.permuted(numbers, axis=0), *self._residual.ends)
-        starts = self.schema.category_starts().values()
-        for codes, start, shares in zip(
-            found.codes.T, starts, self.schema.category_shares(), strict=True
-        ):
-            codes[:] = start + rng.permutation(np.searchsorted(np.cumsum(shares), levels))
-        return found
+        tries.dense[:] = special.ndtri(levels)[:, None]
+        tries.dense[:] = np.clip(rng.permuted(tries.dense, axis=0), *self._residual.ends)
+        starts = self.schema.category_starts()
+        for codes, column in zip(tries.codes.T, self.schema.categories, strict=True):
+            picks = np.searchsorted(np.cumsum(column.shares()), levels)
+            codes[:] = starts[column.name] + rng.permutation(picks)
+        each = (
+            Inputs(
+                np.where(is_blank, dense, inputs.dense), np.where(is_unknown, codes, inputs.codes)
+            )
+            for dense, codes in zip(*tries, strict=True)
+        )
+        weights = self._members[member]
+        found = np.stack([NetworkTangent(weights, self._contrasts, own).outputs for own in each])
+        return found - found.mean(axis=-1, keepdims=True) if self.schema.classes else found
