@@ -48,7 +48,7 @@ def with_other_members(
     if rows <= _MOST_SMALL_ROWS:
         # The trees speak for all flexible members here, as they have a verdict on every row.
         stages = _SMALL_STAGES
-        verdicts = cross_validated(data, lambda *parts: _staged(*parts, stages)[-1])
+        verdicts = cross_validated(data, lambda rest, test: _staged(rest, test, stages)[-1])
         variance, line = best_prior(data)
         linear = min(stacked_share(line, verdicts, _SHARES), _MOST_LINEAR)
         linear, verdicts = linear * (linear >= _LEAST_LINEAR), verdicts[held]

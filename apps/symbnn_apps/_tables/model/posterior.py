@@ -101,7 +101,7 @@ class LinearisedEnsemble(TablePosterior):
         guesses = rng.normal(size=(count, 1, locations))
         for rows in block_rows(inputs, max(count, len(self._members) * self._kept) * self._outputs):
             outputs, moves, blanks, shares, heights = self._at(inputs.take(rows), self._changes)
-            found = np.tensordot(heights, slopes, [(1, 2), (1, 2)]).swapaxes(0, 1)
+            found = np.tensordot(heights, slopes, ((1, 2), (1, 2))).swapaxes(0, 1)
             members = np.sum(places > np.cumsum(shares, axis=0)[:-1, None], axis=0)
             cells = members, np.arange(members.shape[1])
             found += guesses * np.sqrt(blanks[cells])

@@ -167,7 +167,7 @@ def _equations(
         signs *= np.arange(locations) % passes == turns[:, None]
         vectors, errors = root(tangent.outputs, data.y[rows], signs)
         sums = [np.reshape(vectors * errors, (-1, together * locations)).sum(axis=1)[:, None]]
-        for pair in tangent.factors(np.float32(vectors)).values():
+        for pair in tangent.factors(vectors.astype(np.float32)).values():
             before, after = (own.reshape(-1, together, own.shape[1]) for own in pair)
             sums.append((before.swapaxes(1, 2) @ after).reshape(len(before), -1))
         blocks.append(np.hstack(sums, dtype=np.float32))
