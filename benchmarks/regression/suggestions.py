@@ -5,10 +5,12 @@
 Each search starts from 20 rows of the worse half, and tries five at a time, in the order given, up
 to 60. A search that fails counts as 60. The peers are a Gaussian process with a Matérn kernel and a
 length for each input: greedily by its mean, and by expected improvement, believing its own mean
-within a batch. Finished runs are kept in suggestions.json.
+within a batch. Finished runs are kept in suggestions.jsonl.
 """
 
 import argparse
+import itertools
+import json
 import warnings
 from pathlib import Path
 
@@ -19,8 +21,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from symbnn_apps.regression import BayesianRegressor
 from symbnn_apps.regression._experiments import uci
-from symbnn_apps.regression._experiments.results import RECIPE_VERSION, KeptRuns
+from symbnn_apps.regression._experiments.results import RECIPE_VERSION
 
+RESULTS = Path(__file__).with_name("suggestions.jsonl")
 SIGNS = {"concrete": 1, "energy": -1, "power": 1}
 START, BATCH, MOST = 20, 5, 60
 
@@ -82,9 +85,14 @@ def draw_figure(path):
     figure.savefig(path, dpi=100)
 
 
+def finished():
+    return [*map(json.loads, RESULTS.read_text("utf-8").splitlines())] if RESULTS.exists() else []
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
+    parser.add_argument("--table", nargs="+", choices=SIGNS, default=SIGNS)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--figure", help="draw the manual's picture here instead")
     args = parser.parse_args()
@@ -92,21 +100,18 @@ def main():
     if args.figure:
         draw_figure(args.figure)
         return
-    results, runs = KeptRuns(Path(__file__).with_name("suggestions.json")), []
-    for table, sign in SIGNS.items():
+    for table in args.table:
         values = uci.load_table(args.folder, table)
-        x, y = stats.zscore(values[:, :-1]), sign * values[:, -1]
-        for choose in (ours, greedy, improvement):
-            for seed in range(args.seeds):
-                recipe = RECIPE_VERSION if choose is ours else None
-                settings = {
-                    "table": table,
-                    "model": choose.__name__,
-                    "seed": seed,
-                    "recipe": recipe,
-                }
-                runs.append(results.get(settings, search, choose, x, y, seed))
-    print(pd.DataFrame(runs).groupby(["table", "model"])[["trials", "chance"]].agg(["mean", "sem"]))
+        x, y = stats.zscore(values[:, :-1]), SIGNS[table] * values[:, -1]
+        for seed, choose in itertools.product(range(args.seeds), (ours, greedy, improvement)):
+            recipe = RECIPE_VERSION if choose is ours else 0
+            run = {"table": table, "model": choose.__name__, "seed": seed, "recipe": recipe}
+            if not any(run.items() <= kept.items() for kept in finished()):
+                run |= search(choose, x, y, seed)
+                with RESULTS.open("a", encoding="utf-8") as file:
+                    print(json.dumps(run), file=file)
+    runs = pd.DataFrame(finished()).groupby(["table", "model", "recipe"])
+    print(runs[["trials", "chance"]].agg(["mean", "sem"]))
 
 
 if __name__ == "__main__":
