@@ -10,8 +10,6 @@ from tqdm.auto import tqdm
 
 from symbnn_core import checks
 from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows
-from tfp_symbnn._layers.embedding import BayesianEmbedding
-from tfp_symbnn._layers.nesting import descendants
 from tfp_symbnn._layers.priors import EmpiricalBayes
 from tfp_symbnn._objective.likelihoods import GaussianNLL
 from tfp_symbnn._objective.stock_losses import loss_name, scale_mismatch
@@ -29,7 +27,6 @@ from tfp_symbnn._wrapper import without_sample_axis
 
 _FORMS = ("auto", "full", "draws", "last_layer")
 _LEAST_NOISE = 1e-4  # Of an output's spread. Single precision resolves no less.
-_EMBEDDINGS = keras.layers.Embedding | BayesianEmbedding
 
 
 def laplace(
@@ -140,8 +137,7 @@ def _fit(
     verbose: bool,
 ) -> _Fit:
     """Goes through the rows twice: for their ranges and errors, and for the curvature."""
-    has_embedding = any(isinstance(layer, _EMBEDDINGS) for layer in descendants(rows.model))
-    readings = readings_of(next(iter(rows))[0], has_embedding) if prior is None else []
+    readings = readings_of(rows.model, next(iter(rows))[0]) if prior is None else []
     found = survey(rows, readings, rng)
     noises = _noises(losses, found)
     links = [link_of(_with_noise(*pair)) for pair in zip(losses, noises, strict=True)]

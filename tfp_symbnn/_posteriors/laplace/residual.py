@@ -13,8 +13,11 @@ import keras
 import numpy as np
 from keras import ops
 
-from tfp_symbnn._backend import random
+from tfp_symbnn._backend import gradients, random
 from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._layers.embedding import BayesianEmbedding
+from tfp_symbnn._layers.nesting import descendants
+from tfp_symbnn._posteriors.laplace.network import mean_outputs
 
 _GAP_FACTOR = 2.0  # Slabs in gaps are steeper, since only a few of them meet any one gap.
 _SLABS = 512  # The first half lie in gaps.
@@ -23,20 +26,47 @@ _MOST_SPLINE_WEIGHTS = 2048
 _MOST_READ = 1024  # Numbers of each input.
 _RESOLUTION = 0.1  # The least standard deviation of p, and the most that a slab keeps from a row.
 _NO_END = 1e30
+_EMBEDDINGS = keras.layers.Embedding | BayesianEmbedding
 
 Reading = tuple[int, ...]
 """An input's place among the flattened inputs, and the positions and channels that are read."""
 
 
-def readings_of(inputs: Any, has_embedding: bool) -> list[Reading]:
+def readings_of(model: keras.Layer, inputs: Any) -> list[Reading]:
     """Chooses what to read of some rows. Strings and token ids have no distances, and are left."""
     readings: list[Reading] = []
+    declared = _declared(model, inputs)
     for place, array in enumerate(map(np.asarray, keras.tree.flatten(inputs))):
-        if array.dtype.kind in "OSU" or (has_embedding and np.all(array == array.astype(int))):
+        if array.dtype.kind in "OSU" or _are_ids(model, inputs, place, bool(declared)):
             continue
-        channels = array.shape[-1] if array.ndim > 1 and array.shape[-1] <= _MOST_READ else 1
+        is_fixed = array.ndim > 1 and (not declared or declared[place].shape[-1] is not None)
+        channels = array.shape[-1] if is_fixed and array.shape[-1] <= _MOST_READ else 1
         readings.append((place, min(array[0].size, _MOST_READ) // channels, channels))
     return readings
+
+
+def _declared(model: keras.Layer, inputs: Any) -> list[Any]:
+    """Returns the `keras.Input` of each flattened input, or none for a subclassed model."""
+    declared = getattr(model, "inputs", None) or []
+    if isinstance(inputs, dict) and {own.name for own in declared} == set(inputs):
+        declared = keras.tree.flatten({own.name: own for own in declared})
+    return declared if len(declared) == len(keras.tree.flatten(inputs)) else []
+
+
+def _are_ids(model: keras.Layer, inputs: Any, place: int, converts: bool) -> bool:
+    """Ids are whole numbers that an embedding looks up. Unlike an age, they have no gradient."""
+    flat = keras.tree.flatten(inputs)
+    has_embedding = any(isinstance(layer, _EMBEDDINGS) for layer in descendants(model))
+    if not has_embedding or np.any(np.asarray(flat[place]) % 1):
+        return False
+    if not converts and not keras.backend.is_float_dtype(flat[place].dtype):
+        return True
+    flat[place] = ops.cast(flat[place], keras.config.floatx())
+    floats = keras.tree.pack_sequence_as(inputs, flat)
+    (is_reached,) = gradients.reaching(
+        lambda: keras.tree.flatten(mean_outputs(model, floats)), [flat[place]]
+    )
+    return not is_reached
 
 
 def read(inputs: Any, readings: list[Reading]) -> Tensor:

@@ -210,6 +210,26 @@ def test_a_token_that_training_never_met_keeps_its_doubt(rng):
     assert unseen > 100 * seen
 
 
+@pytest.mark.parametrize("dtype", [int, float])
+def test_whole_numbers_beside_an_embedding_are_still_numbers(rng, dtype):
+    ids, age = keras.Input([1], name="ids"), keras.Input([1], name="age")
+    looked_up = layers.Flatten()(layers.Embedding(5, 1)(ids))
+    model = keras.Model([ids, age], looked_up + layers.Dense(1, "tanh")(age / 20 - 2))
+    x = {"ids": rng.integers(5, size=(60, 1)), "age": rng.integers(20, 60, (60, 1))}
+    x = {name: own.astype(dtype) for name, own in x.items()}
+    posterior = sb.laplace(model, x, model(x), likelihood=sb.GaussianNLL(0.01), **QUIET)
+    np.testing.assert_allclose(posterior.arrays(1)[0]["centre"], [x["age"].mean()], rtol=1e-5)
+
+
+def test_a_signal_of_any_length_can_be_predicted(rng):
+    stack = [layers.Reshape([-1, 1]), layers.GlobalAveragePooling1D(), layers.Dense(1)]
+    model, x = keras.Sequential([keras.Input([None]), *stack]), rng.normal(size=(60, 6))
+    posterior = sb.laplace(model, x, model(x), likelihood=sb.GaussianNLL(0.01), **QUIET)
+    for length in (4, 9):
+        usual, shifted = sb.predict(posterior, np.outer([0, 9], np.ones(length))).stddev
+        assert usual < 0.02 and shifted > np.std(model(x))
+
+
 def test_counts_stay_within_reach_far_from_the_rows(rng):
     x = rng.uniform(-2, 2, (100, 1))
     model = fitted(x, 1 + x, loss=sb.PoissonNLL())
