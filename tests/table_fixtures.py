@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.schema.training_set import training_set
-from symbnn_apps._tables.training.linearise import TrainedEnsemble, TrainedNetwork
 
 
 def table_of(cells, separator=";"):
@@ -85,10 +85,9 @@ def _least_squares(data, y, loss, outputs, **run):
     linear = np.linalg.solve(x.T @ x + 1e-3 * np.eye(x.shape[1]), x.T @ wanted)
     means = {"first": np.zeros((x.shape[1], 1)), "second": np.zeros((2, 1)), "linear": linear}
     means["output"] = np.zeros((2, outputs))
-    weights = {name: mean.astype(np.float32) for name, mean in means.items()}
-    priors = {name: np.full_like(w, 0.01 * (name == "linear")) for name, w in weights.items()}
-    contrasts = np.zeros((dense.shape[1] + 1, 0), np.float32)
-    return TrainedEnsemble([TrainedNetwork(weights, {}, priors)], np.ones(1), contrasts), {}
+    member = {f"{name}_mean": mean.astype(np.float32) for name, mean in means.items()}
+    member |= {f"{name}_stddev": np.full(m.shape, 0.01, np.float32) for name, m in means.items()}
+    return TrainedEnsemble([member]), {}
 
 
 @pytest.fixture

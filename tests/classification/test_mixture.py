@@ -3,19 +3,20 @@ import dataclasses
 import numpy as np
 import pytest
 from scipy import special
+from sklearn.ensemble import RandomForestClassifier
 
 from symbnn_apps._files.errors import InputError
+from symbnn_apps._tables.model.distance import measure_distance
+from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.training_set import training_set
-from symbnn_apps._tables.training.linearise import TrainedEnsemble, linearise
-from symbnn_apps.classification._default_fit import softmax_root
 from symbnn_apps.classification._forest import Forest
 from symbnn_apps.classification._linear import linear_member
-from symbnn_apps.classification._mixture import boosted, with_other_members
+from symbnn_apps.classification._mixture import with_other_members
 from symbnn_apps.classification._model import ClassificationModel, load_classifier
 
-NO_NETWORKS = TrainedEnsemble([], np.zeros(0), np.ones((3, 1), np.float32))
+NO_NETWORKS = TrainedEnsemble([], np.zeros(0), np.ones((3, 1), np.float32), None)
 
 
 def labelled(logit):
@@ -31,63 +32,42 @@ def pilot_of(data, probabilities):
     return dict(enumerate(np.log(np.where(data.y[:, 0], probabilities, 1 - probabilities))))
 
 
-def share_of(forest):
-    return 0 if forest is None else forest.share
-
-
 @pytest.fixture(scope="module")
 def steps():
-    """A table, scikit-learn's trees for it, and a model of those and a line."""
+    """A table, scikit-learn's forest for it, and a model of that forest and a line."""
     data, _ = labelled(lambda a, b, kind: 8 * np.sign(a) * (2 * kind - 1) + 3 * b)
-    fitted = boosted(data.take(slice(400)), 30)
-    line = TrainedEnsemble([linear_member(data, 1.0, 0)], np.ones(1), np.zeros((3, 0), np.float32))
-    posterior, forest = linearise(line, data, softmax_root), Forest.of(fitted, data.schema, 0.3)
-    model = ClassificationModel(data.schema, posterior, "refuse", {}, forest)
-    model.record(data, line.locations)
-    return data, fitted, model
+    fitted = RandomForestClassifier(30, random_state=0).fit(
+        data.design_matrix()[:400].toarray(), data.y[:400, 0].astype(int)
+    )
+    line = TrainedEnsemble([linear_member(data, 2, 1.0, 0)])
+    return (
+        data,
+        fitted,
+        ClassificationModel(data.schema, line, "refuse", {}, Forest.of(fitted, data.schema, 0.3)),
+    )
 
 
 def test_a_noisy_line_earns_a_member_that_predicts_it():
     data, truth = labelled(lambda a, b, kind: a - 2 * kind + 1)
-    posterior, forest = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
-    assert posterior.shares * (1 - share_of(forest)) == pytest.approx([0.6])
-    posterior = linearise(posterior._replace(shares=np.ones(1)), data, softmax_root)
-    model = ClassificationModel(data.schema, posterior, "refuse")
+    posterior, _ = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
+    assert posterior.shares == pytest.approx([0.6])
+    model = ClassificationModel(data.schema, posterior._replace(shares=np.ones(1)), "refuse")
     assert model.is_sound()
     assert np.abs(model.predict(data.inputs).mean[:, 1] - truth).mean() < 0.06
 
 
-def test_a_product_earns_no_line_and_trees_lead_only_beside_poor_networks():
+def test_a_product_earns_no_line_and_a_forest_only_beside_poor_networks():
     data, truth = labelled(lambda a, b, kind: 5 * a * b)
     posterior, forest = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
-    assert posterior is NO_NETWORKS and share_of(forest) < 0.25
+    assert posterior is NO_NETWORKS and forest is None
     _, forest = with_other_members(NO_NETWORKS, data, pilot_of(data, np.full(600, 0.5)))
     assert forest.share > 0.9
 
 
 def test_the_forest_votes_as_scikit_learn_s_does(steps):
     data, fitted, model = steps
-    expected = fitted.predict_proba(data.design_matrix().toarray())
+    expected = (30 * fitted.predict_proba(data.design_matrix().toarray()) + 0.5) / 31
     np.testing.assert_allclose(model.forest.probabilities(data.inputs), expected, atol=1e-6)
-
-
-@pytest.mark.parametrize("seen", [[0, 2], [0, 1, 3]])
-def test_trees_of_several_classes_and_no_leaf_of_fewer_than_five_rows(seen):
-    rng = np.random.default_rng(0)
-    table = array_table("table", np.column_stack([rng.normal(size=(200, 2)), np.arange(200) % 4]))
-    data = training_set(table, table, ["2"], classes=True)
-    data = data.take(np.isin(data.labels, seen))
-    forest = Forest.of(fitted := boosted(data, 10), data.schema, 1.0)
-    expected = fitted.predict_proba(data.design_matrix().toarray())
-    np.testing.assert_allclose(forest.probabilities(data.inputs)[:, seen], expected, atol=1e-6)
-    is_leaf = forest.children[:, 0] == np.arange(len(forest.children))
-    assert np.bincount(forest._leaves(data.inputs).ravel())[is_leaf].min() >= 5
-
-
-def test_the_curvature_s_root_squares_to_the_softmax_s():
-    logits = np.tile([0.3, -0.2, 0.0], (3, 1))
-    p, (root, _) = special.softmax(logits[0]), softmax_root(logits, None, np.eye(3))
-    np.testing.assert_allclose(root.T @ root, np.diag(p) - np.outer(p, p), atol=2e-3)
 
 
 def test_the_trees_part_over_an_unknown_category(steps):
@@ -103,6 +83,7 @@ def test_the_trees_part_over_an_unknown_category(steps):
 
 def test_the_mixture_s_doubts_add_up_and_survive_saving(steps, tmp_path):
     data, _, model = steps
+    model.record(data)
     model.save(tmp_path / "model")
     mean, aleatoric, epistemic = load_classifier(tmp_path / "model").predict(data.inputs)
     line = dataclasses.replace(model, forest=None).predict(data.inputs).mean
@@ -112,11 +93,15 @@ def test_the_mixture_s_doubts_add_up_and_survive_saving(steps, tmp_path):
 
 def test_the_forest_too_is_doubted_far_from_the_data(steps):
     data, _, model = steps
-    alone = dataclasses.replace(model, forest=model.forest._replace(share=np.array(1.0)))
-    near, far = data.inputs, data.inputs._replace(dense=data.inputs.dense + np.float32([0, 12]))
-    assert (
-        alone.predict(near).epistemic.mean() < 0.001 and alone.predict(far).epistemic.mean() > 0.1
+    distance = measure_distance(data.schema, data.inputs, lambda rows: rows.dense[:, [1, 1]], 0)
+    alone = ClassificationModel(
+        data.schema,
+        model.posterior._replace(distance=distance),
+        "refuse",
+        forest=model.forest._replace(share=np.array(1.0)),
     )
+    near, far = data.inputs, data.inputs._replace(dense=data.inputs.dense + np.float32([0, 8]))
+    assert alone.predict(near).epistemic.mean() < 0.001 and alone.predict(far).epistemic.min() > 0.1
 
 
 def test_a_forest_with_a_loop_is_refused(steps, tmp_path):

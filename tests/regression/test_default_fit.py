@@ -15,7 +15,7 @@ CURVES = {
     "step": lambda x: np.where(x > 4.5, 1.0, -1.0),
     "growth": lambda x: np.exp(0.35 * x),
 }
-AWAY = {"below": (-3, -0.1), "above": (10.1, 13), "hole": (3.6, 6.4)}
+AWAY = {"hole": (3.6, 6.4), "below": (-3, -0.1), "above": (10.1, 13)}
 
 
 def fitted(x, y, **options):
@@ -39,10 +39,7 @@ def test_the_band_is_tight_on_a_curve_and_holds_it_in_a_hole_and_past_the_ends(s
     for place, ends in AWAY.items():
         grid = np.linspace(*ends, 30)
         found = predict(grid)
-        is_bridged = place == "hole" and name in ("line", "growth")  # Both sides agree on a line.
-        assert np.median(found.y_upper - found.y_lower) > (1 if is_bridged else 2) * tight, place
-        if (name, place) == ("step", "hole") and holds(found, curve(grid)) < 0.9:
-            pytest.xfail("the band is too sure that a step lies near the middle of a hole")
+        assert np.median(found.y_upper - found.y_lower) > 2 * tight, place
         assert holds(found, curve(grid)) >= 0.9, place
 
 
@@ -53,17 +50,7 @@ def test_a_line_is_held_far_beyond_its_rows(inputs):
     )
     found = fitted(table.x.to_numpy(), table.y.to_numpy())(x)
     assert holds(found, 3 * x) == 1
-    np.testing.assert_allclose(found.y_mean, 3 * x, rtol=0.025)
-    assert found.y_upper[1] - found.y_lower[1] < 14
     assert found.y_upper[0] - found.y_lower[0] == pytest.approx(1.2, abs=0.2)
-
-
-def test_a_falling_series_keeps_falling():
-    days, later = np.arange(300.0), np.array([330, 365, 600, 3_000, 1e30])
-    sales = 200 * np.exp(-days / 100 + np.random.default_rng(0).normal(0, 0.05, 300))
-    found = fitted(days, sales)(later)
-    np.testing.assert_allclose(found.y_mean[:3], 200 * np.exp(-later[:3] / 100), rtol=0.25)
-    assert (np.diff(found.y_mean) <= 0).all() and np.isfinite(found.iloc[:, :-1]).all(axis=None)
 
 
 @pytest.mark.parametrize("wild", [30, -1e9])

@@ -2,11 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbnn_apps._tables.model.familiarity import column_voids, mark_columns
+from symbnn_apps._tables.model.familiarity import FamiliarRegion
 from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.encoding import encode
 from symbnn_apps._tables.schema.training_set import training_set
-from symbnn_apps._tables.training.linearise import TrainedEnsemble, TrainedNetwork, linearise
 
 COLUMNS = {
     "uniform": lambda rng, shape: rng.random(shape),
@@ -19,21 +18,12 @@ COLUMNS = {
 
 
 def reasons(old, new):
-    """Judges `new` rows as a model of the `old` ones does."""
+    """Judges `new` rows by an object that has been through its arrays."""
     targets = array_table("y", np.arange(len(old))[:, None])
     data = training_set(array_table("X", old), targets, ["0"], missing="fill")
-    shapes = {
-        "first": data.schema.width + 1,
-        "second": 2,
-        "output": 2,
-        "linear": data.schema.width + 1,
-    }
-    zeros = {name: np.zeros((size, 1), np.float32) for name, size in shapes.items()}
-    networks = TrainedEnsemble([TrainedNetwork(zeros, {}, zeros)], np.ones(1), np.zeros((0, 0)))
-    posterior = linearise(networks, data, lambda outputs, y, vectors: (0 * vectors,) * 2)
+    arrays = FamiliarRegion.learn(data.schema, data.inputs).to_arrays()
     inputs, _ = encode(data.schema, array_table("X", new), "fill", None, lambda _: None)
-    found, voids = posterior.unseen_combinations(inputs, {}), column_voids(data.schema, data.inputs)
-    return mark_columns(found, data.schema, voids, inputs).tolist()
+    return FamiliarRegion.from_arrays(data.schema, arrays).reasons(inputs).tolist()
 
 
 @pytest.mark.parametrize("kind", COLUMNS)

@@ -9,8 +9,6 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_apps._tables.model.features import waves
-from symbnn_apps._tables.model.tangent import LAYERS
-from symbnn_apps._tables.training.linearise import TrainedNetwork
 from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member
 from tfp_symbnn import BayesianDense, EmpiricalBayes, SymmetryWarning, mlp
 
@@ -111,24 +109,16 @@ def build_network(
             **shared,
         )
     linear = BayesianDense(shape.locations, use_bias=False, kernel_initializer="zeros", **shared)
-    # TensorBoard shows these names.
-    for layer, name in zip([*stack.layers, linear], LAYERS, strict=True):
-        layer.name = f"{member.name}_{name}"
     return Network(stack, linear, shape.inputs, frequencies)
 
 
-def export(network: Network) -> TrainedNetwork:
-    """Returns the network in NumPy, with each gate multiplied into the kernel behind it."""
-    found = TrainedNetwork({}, {}, {})
-    if network.frequencies is not None:
-        found.weights["frequencies"] = network.frequencies.numpy()
+def export(network: Network) -> dict[str, np.ndarray]:
+    """Returns the network's Gaussians, with each gate multiplied into the kernel behind it."""
+    arrays = {} if network.frequencies is None else {"frequencies": network.frequencies.numpy()}
     for name, layer, gate in network.gated_layers():
         q, scale = layer.posterior(), gate.numpy()[:, None]
         zeros = np.zeros(layer.units, np.float32)
         bias_mean, bias_stddev = (q.bias_mean, q.bias_stddev) if layer.use_bias else (zeros, zeros)
-        mean, stddev = np.asarray(q.kernel_mean), np.asarray(q.kernel_stddev)
-        prior = (stddev > 0) * np.sqrt(np.mean((mean**2 + stddev**2)[stddev > 0]))
-        found.weights[name] = np.vstack([scale * mean, bias_mean])
-        found.stddevs[name] = np.vstack([np.abs(scale) * stddev, bias_stddev])
-        found.priors[name] = np.vstack([np.abs(scale) * prior, zeros + layer.use_bias])
-    return found
+        arrays[f"{name}_mean"] = np.vstack([scale * q.kernel_mean, bias_mean])
+        arrays[f"{name}_stddev"] = np.vstack([np.abs(scale) * q.kernel_stddev, bias_stddev])
+    return arrays
