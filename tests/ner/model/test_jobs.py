@@ -36,7 +36,9 @@ def test_a_worker_that_dies_is_one_line():
         list(jobs.in_processes(eval, ["0", "__import__('os')._exit(1)"], str, 2))
 
 
-def test_ctrl_c_lets_a_starting_worker_finish_starting(monkeypatch, capfd):
+def test_ctrl_c_lets_a_starting_worker_finish_starting(monkeypatch, capfd, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's `&` ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     spawn = multiprocessing.util.spawnv_passfds
 
     def spawn_then_interrupt(path, arguments, descriptors):
