@@ -50,8 +50,8 @@ class _Paragraphs(Document):
         texts = [(own or pieces[index]).text for index, own in self.parts]
         sizes = (len(text) + len(_BETWEEN) for text in texts)
         self.starts = list(itertools.accumulate(sizes, initial=0))
-        # With no token, it would not come back from the model in its turn.
         has_prose = any(len(text) > _SHORTEST_PROSE for text in texts)
+        # Without the full stop, one with no token would not come back from the model in its turn.
         super().__init__(
             name if has_prose else "", passages_from_text([_BETWEEN.join([*texts, "."])])
         )

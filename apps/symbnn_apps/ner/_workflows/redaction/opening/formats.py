@@ -37,8 +37,10 @@ def open_file(
     """
     source.refuse_unreadable()
     format = _format(source, reading)
-    if format == "RTF" or depth > _DEEPEST:
-        raise InputError(f"{source.name}: is RTF or nested too deep; save it as plain text or HTML")
+    if format == "RTF":
+        raise InputError(f"{source.name}: is RTF; save it as plain text or HTML")
+    if depth > _DEEPEST:
+        raise InputError(f"{source.name}: is attached over {_DEEPEST} messages deep")
     if format == "email":
         attached = functools.partial(_attached, fail=fail, depth=depth + 1)
         return mail.mail_documents(source, reading.encoding, attached, fail)

@@ -53,7 +53,8 @@ def json_spots(source: str, start: int, end: int) -> Iterator[Spot]:
     cells: list[list[str] | None] = []  # Those of each open list so far, or None for an object.
     for token in _TOKEN.finditer(source, start, end):
         is_row = len(cells) > 1 and None not in cells[-2:]
-        column = len(cells[-1] or ()) - 1 if cells else 0
+        row = cells[-1] if cells else None
+        column = len(row) - 1 if row else 0
         column_keys = (*path, *names[column : column + 1]) if is_row else tuple(path)
         if token[0] in "{[":
             path += [""] * (token[0] == "{")
@@ -63,14 +64,16 @@ def json_spots(source: str, start: int, end: int) -> Iterator[Spot]:
             if closed and not (is_row and names) and any(map(is_heading, closed[:100])):
                 names = closed
         elif token[0] == ",":
-            (cells[-1] if cells and cells[-1] else []).append("")
+            if row:
+                row.append("")
         elif token[2]:
             own = spot(source, token.span(1), Kind.HEADING, escapes=_JSON_ESCAPES)
             path[-1] = keys.name(own.piece.text, own.piece.text)
             write = functools.partial(quoted, own.piece.text, is_key=True)
             yield rewritten(own, (token.start(), token.start(2)), write)
         elif token[1] is not None:
-            (cells[-1] if cells and cells[-1] else [""])[-1] = token[1][:60]
+            if row:
+                row[-1] = token[1][:60]
             yield spot(source, token.span(1), keys=column_keys, escapes=_JSON_ESCAPES)
         else:
             write = functools.partial(quoted, token[0], is_key=False)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import regex
 
@@ -28,25 +28,36 @@ _Rows = list[list[tuple[int, int]]]
 
 def text_document(text: str, suffix: str = "", name: str = "") -> Opened[str]:
     """Opens a text. YAML and TOML are read as any other, but stay valid."""
+    spots = text_spots(text)
+    if suffix in (".yaml", ".yml"):
+        return spliced(text, map(_in_yaml, spots))
+    if suffix == ".toml":
+        pieces, finish = spliced(text, (_in_toml(text, own) for own in spots))
+        return Opened(pieces, lambda edits: _valid_toml(finish(edits), name))
+    return spliced(text, spots)
 
-    def placed(own: Spot, edits: list[Edit]) -> Iterable[Edit]:
-        if suffix != ".toml":  # In YAML, a bracket would open a list.
-            return own.placed(bare(edits))
-        is_value = functools.partial(_BARE_VALUE.match, text)
-        return [(a, b, f'"{new}"' if is_value(a) else new) for a, b, new in own.placed(edits)]
 
-    def checked(new: str) -> str:
-        try:
-            tomllib.loads(new if suffix == ".toml" else "")
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{name}: cannot be redacted as valid TOML: {error}") from None
-        return new
+def _in_yaml(own: Spot) -> Spot:
+    """Drops the placeholders' brackets, which would open a list."""
+    return own._replace(placed=lambda edits: own.placed(bare(edits)))
 
-    if suffix not in (".toml", ".yaml", ".yml"):
-        return spliced(text, text_spots(text))
-    spots = (own._replace(placed=functools.partial(placed, own)) for own in text_spots(text))
-    pieces, finish = spliced(text, spots)
-    return Opened(pieces, lambda edits: checked(finish(edits)))
+
+def _in_toml(text: str, own: Spot) -> Spot:
+    """Quotes a placeholder that stands for a number or a date."""
+
+    def placed(edits: list[Edit]) -> Iterator[Edit]:
+        for start, end, new in own.placed(edits):
+            yield start, end, f'"{new}"' if _BARE_VALUE.match(text, start) else new
+
+    return own._replace(placed=placed)
+
+
+def _valid_toml(text: str, name: str) -> str:
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{name}: cannot be redacted as valid TOML: {error}") from None
+    return text
 
 
 def text_spots(text: str) -> Iterator[Spot]:
@@ -58,7 +69,8 @@ def text_spots(text: str) -> Iterator[Spot]:
             for number, row in enumerate(rows):
                 yield from grid.placed(number, [spot(text, cell) for cell in row])
                 for start, end in row:
-                    yield from [spot(text, (at, start))] * any(map(str.isalnum, text[at:start]))
+                    if any(map(str.isalnum, text[at:start])):
+                        yield spot(text, (at, start))
                     at = end
     yield spot(text, (at, len(text)))
 
