@@ -54,6 +54,16 @@ def doccano_relations(text, spans):
     return {"id": 1, "text": text, "entities": found, "relations": []}
 
 
+def pair(text, spans):
+    return [text, {"entities": spans}]
+
+
+def spacy_doc(text, spans):
+    tokens = [{"id": 0, "start": 0, "end": len(text)}]
+    groups = {"sc": [{"start": 0, "end": 2, "label": "X", "kb_id": ""}]}
+    return {"text": text, "ents": ours(text, spans)["spans"], "tokens": tokens, "spans": groups}
+
+
 def regions(text, spans):
     return [{"start": a, "end": b, "text": text[a:b], "labels": [c]} for a, b, c in spans]
 
@@ -91,9 +101,48 @@ LAYOUTS = [
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("form", [ours, doccano, doccano_relations, task, flat_task])
+@pytest.mark.parametrize(
+    "form", [ours, doccano, doccano_relations, pair, spacy_doc, task, flat_task]
+)
 def test_every_form_reads_alike(read, form, layout):
     assert read(layout([*map(form, TEXTS, SPANS)])) == (FOUND, "")
+
+
+def test_pairs_may_be_wrapped_or_hold_tags(read):
+    found, notes = read([{"classes": ["PER"], "annotations": [*map(pair, TEXTS, SPANS), None]}])
+    assert found == FOUND
+    assert "never labelled: 1 (first in record 4)" in notes
+    tagged = ["Ann left", {"words": ["Ann", "left"], "entities": ["U-PER", "O"]}]
+    assert read([tagged]) == ([[("Ann", "PER")]], "")
+
+
+@pytest.mark.parametrize("form", [pair, spacy_doc])
+def test_spacy_counts_characters(read, form):
+    assert read([form("😀😀 A B C", [(5, 6, "X")])]) == ([[("B", "X")]], "")
+
+
+@pytest.mark.parametrize("form", [task, flat_task])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/data/upload/7/9f-letter.txt",
+        "/data/local-files/?d=my mail/1",
+        "s3://mail/1",
+        "upload/1.txt",
+    ],
+)
+def test_tasks_that_hold_paths_are_refused(read, form, path):
+    quoted = json.dumps([form("Ann left.", [(0, 3, "PER")])]).replace("Ann left.", path)
+    quoted = quoted.replace('"title": "News", ', "")
+    for export in (quoted, quoted.replace('"text": "Ann", ', "")):
+        with pytest.raises(InputError, match=r"record 1: .* holds where its text is kept"):
+            read(export)
+
+
+def test_a_task_may_be_a_link(read):
+    link = "https://example.org/a"
+    assert read([task(link, [(0, len(link), "URL")])])[0] == [[(link, "URL")]]
+    assert read([task(link, []), task("Ann", [(0, 3, "PER")])])[0] == [[], [("Ann", "PER")]]
 
 
 def test_other_fields_hide_no_labels(read):
@@ -271,7 +320,9 @@ def zipped():
         ('[{"text": "a"},\n\n{"text" "b"}]', "line 3 is not valid JSON"),
         ("{'text': 'a'}", "line 1 is not valid JSON"),
         ('{"text": ' + "[" * 100_000, "too deep"),
-        ('[["Ann", {"entities": []}]]', "record 1: expected an object"),
+        ('[["Ann", "Lee"]]', "record 1: expected an object"),
+        ([pair("Ann", []), ["Bo"]], "line 2: expected an object"),
+        ([["Ann", {"cats": {"news": 1}}]], "no record has been labelled"),
         ("[]", "holds no records"),
         ("```json\n" + lines([ours("Ann", [])]), "line 1 is not valid JSON"),
         ("annotator,annotation_id,text\n1,1,Ann\n", "no column holds Label Studio's spans"),

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from symbnn_apps._files.csv_rows import dialects, split_rows
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.json_values import is_json, json_values
+from symbnn_apps._files.json_values import Value, is_json, json_values
 from symbnn_apps._files.source import Source
 
 _EXPORT_HEADER = re.compile(r"(?i)\s*+(?=[^\n]*\bannotation_id\b)(?=[^\n]*\bannotator\b)")
+_PAIR_ON_A_LINE = re.compile(r'\s*\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{')
 _SPANS = re.compile(r'(?s)\s*\[\{.*labels":')
 
 
@@ -36,7 +37,7 @@ class Record(NamedTuple):
 def records_in(source: Source) -> list[Record] | None:
     """Returns the records of an input, or None if its opening shows that it is not made of any."""
     name = source.name
-    if is_json(source.opening):
+    if is_json(source.opening) or _PAIR_ON_A_LINE.match(source.opening):
         records = list(json_records(source.chunks(), name))
     elif _EXPORT_HEADER.match(source.opening):
         records = list(_csv_records(source))
@@ -48,18 +49,47 @@ def records_in(source: Source) -> list[Record] | None:
 
 
 def json_records(chunks: Iterable[str], name: str) -> Iterator[Record]:
-    """Yields objects that follow each other, on one line each or on several, or in an array."""
+    """Yields objects that follow each other, on one line each or on several, or in an array.
+
+    One of spaCy's training pairs, `[text, {"entities": …}]`, counts as such an object.
+    """
+    values = _values(chunks, name)
+    for own in values:
+        value, place = own.value, (own.item, "record") if own.item else (own.line, "line")
+        if isinstance(value, str):  # A pair on a line of its own was taken for the file's array.
+            value, place = [value, next(values, own).value], (own.line, "line")
+        if pairs := _listed_pairs(value):
+            yield from (Record(pair, number, "record") for number, pair in enumerate(pairs, 1))
+        elif isinstance(fields := _pair(value) or value, dict):
+            yield Record(fields, *place)
+        else:
+            raise InputError(
+                f"{name}: {place[1]} {place[0]}: expected an object such as "
+                '{"text": …, "spans": …}, or a pair such as [text, {"entities": …}]'
+            )
+
+
+def _values(chunks: Iterable[str], name: str) -> Iterator[Value]:
     for own in json_values(chunks):
         if own.fault:
             raise InputError(f"{name}: {own.fault}")
-        if not own.written:
-            return
-        record = Record(own.value, own.item, "record") if own.item else Record(own.value, own.line)
-        if not isinstance(own.value, dict):
-            raise InputError(
-                f'{name}: {record.where}: expected an object such as {{"text": …, "spans": …}}'
-            )
-        yield record
+        if own.written:
+            yield own
+
+
+def _pair(value: Any) -> dict[str, Any] | None:
+    match value:
+        case [str(text), dict(labels)]:
+            return {"text": text, "words": labels.get("words"), "ents": labels.get("entities")}
+    return None
+
+
+def _listed_pairs(value: Any) -> list[dict[str, Any]]:
+    """Returns the pairs of an object that only wraps them, where null stands for a skipped text."""
+    match value:
+        case {"annotations": list(listed)} if any(map(_pair, listed)):
+            return [_pair(item) or {} for item in listed]
+    return []
 
 
 def _csv_records(source: Source) -> Iterator[Record]:

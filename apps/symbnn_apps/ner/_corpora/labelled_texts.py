@@ -1,5 +1,6 @@
-"""Finding the text and spans in a record of ours, of doccano or of Label Studio."""
+"""Finding the text and spans in a record of ours, of spaCy, of doccano or of Label Studio."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,9 +9,12 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.json_records import Record
 from symbnn_apps.ner._corpora.mends import Mend, Mends
 
-_SPAN_FIELDS = ("spans", "entities", "label", "labels", "annotations")
+_SPAN_FIELDS = ("ents", "spans", "entities", "label", "labels", "annotations")
 _TEXT_FIELDS = ("text", "data")  # The second is doccano's up to version 1.5.
 _EXPORT_FIELDS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+_LOCATION = re.compile(
+    r"(?i)/data/(?:upload|local-files)/.+|(?:[a-z][\w+-]*:)?[/\\]\S+|\S+\.(?:txt|html?)"
+)
 
 
 class TextSpan(NamedTuple):
@@ -55,7 +59,28 @@ def labelled_texts(records: Sequence[Record], name: str, mends: Mends) -> list[L
     for record, data, _ in found:
         if not isinstance(data.get(field), str):
             raise InputError(f'{name}: {record.where}: has no string under "{field}"')
-    return [LabelledText(data[field], spans, record) for record, data, spans in found]
+    texts = [LabelledText(data[field], spans, record) for record, data, spans in found]
+    if bare := _without_text(texts):
+        raise InputError(
+            f"{name}: {bare.record.where}: this Label Studio task holds where its text is kept, "
+            f'{bare.text[:80]!r}, and not the text; put each text itself under "{field}"'
+        )
+    return texts
+
+
+def _without_text(texts: Sequence[LabelledText]) -> LabelledText | None:
+    """Finds a task whose text Label Studio loaded from a path. A text may be a link, too."""
+    located = [
+        own
+        for own in texts
+        if _LOCATION.fullmatch(own.text.strip())
+        and ("annotation_id" in own.record.fields or type(own.record.fields.get("data")) is dict)
+    ]
+    for own in located:
+        if not all(span.quote and span.quote in own.text for span in own.spans):
+            return own
+    is_all = len(located) == len(texts) and not any(own.spans for own in texts)
+    return located[0] if is_all else None
 
 
 def _latest_rows(records: Sequence[Record], mends: Mends) -> list[Record]:

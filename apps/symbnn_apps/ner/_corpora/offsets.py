@@ -30,7 +30,7 @@ def in_characters(texts: Sequence[LabelledText], name: str, mends: Mends) -> lis
     totals: Counter[_Unit] = Counter()
     for fitting in fits:
         totals.update(fitting)
-    is_doccanos = "spans" not in texts[0].record.fields and not any(
+    is_doccanos = {"spans", "ents"}.isdisjoint(texts[0].record.fields) and not any(
         span.quote for labelled in texts for span in labelled.spans
     )
     units = sorted(_UNITS, key=lambda unit: (-totals[unit], is_doccanos and unit != Mend.UTF_16))

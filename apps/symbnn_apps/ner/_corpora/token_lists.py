@@ -13,7 +13,7 @@ from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._limits import MAX_SENTENCE_TOKENS, MAX_TOKEN_CHARACTERS
 
 _TOKEN_FIELDS = ("tokens", "words")
-_TAG_FIELDS = ("ner_tags", "ner", "tags", "labels")
+_TAG_FIELDS = ("ner_tags", "ner", "tags", "labels", "ents")
 
 
 def is_token_list(record: Record) -> bool:
