@@ -4,15 +4,15 @@ import contextlib
 import csv
 import decimal
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
 
-from symbnn_apps._files.errors import InputError, printable
-from symbnn_apps._tables.reading.spellings import is_number, tidy
+from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.spreadsheets import inert
+from symbnn_apps._tables.reading.spellings import is_number
 from symbnn_apps._tables.reading.spool import in_blocks
 from symbnn_apps._tables.reading.table import Table
 
@@ -20,24 +20,11 @@ Block = Mapping[str, Any]
 """Some rows, by column: arrays of floats or of objects, or Arrow arrays."""
 
 _ROWS_AS_TEXT = 2_048
-_PIECE = re.compile("[^;|\t\n]+")
-_NOT_CONTROLS = "\n\t"
 
 
 def as_text(cell: str) -> str:
-    """Returns a user's cell so that no spreadsheet runs it and no terminal obeys it."""
-    if cell.isalnum() and cell.isascii():
-        return cell
-    if not cell.isprintable():
-        cell = re.sub("\r\n?", "\n", cell)
-        cell = "".join(char if char in _NOT_CONTROLS else printable(char) for char in cell)
-    # Where another separator is in use, each piece between those is a cell of its own.
-    cell = _PIECE.sub(lambda piece: "'" * _is_formula(piece[0]) + piece[0], cell)
-    return f"'{cell}" if cell.startswith(tuple(_NOT_CONTROLS)) else cell
-
-
-def _is_formula(text: str) -> bool:
-    return tidy(text).lstrip('" ').startswith(("=", "+", "-", "@")) and not is_number(text.strip())
+    """Returns a user's cell as `inert` text, unless it is a number."""
+    return inert(cell, is_number)
 
 
 def copied_blocks(table: Table, name: str, size: int) -> Iterator[Any]:

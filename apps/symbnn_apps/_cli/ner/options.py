@@ -2,14 +2,19 @@
 
 import argparse
 import dataclasses
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from symbnn_apps._cli.options import add_seed, number_between
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._encoders.transformer.folder import encoder_files
 from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_COLUMNS, MAX_SAMPLES
 from symbnn_apps.ner._settings import BUNDLED_MODELS, DEFAULT_SAMPLES, TagSettings
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
+
+_SUFFIXES = {"htm": "html", "ndjson": "jsonl", "iob": "conll", "iob2": "conll", "bio": "conll"}
+_NOT_WRITTEN = ("xlsx", "xls", "ods", "parquet", "pq", "gz", "zip")
 
 
 def add_number(
@@ -77,6 +82,15 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     """Adds an optional `--out`, and `--force`."""
     parser.add_argument("--out", metavar="F", help="write to this file, not to standard output")
     parser.add_argument("--force", action="store_true", help="replace F if it exists")
+
+
+def format_for(out: str | None, formats: Sequence[str]) -> str:
+    """Returns the format that the suffix of `--out` names, or else the first of `formats`."""
+    suffix = os.path.splitext(out or "")[1][1:].lower()
+    named = _SUFFIXES.get(suffix, suffix)
+    if named in _NOT_WRITTEN:
+        raise InputError(f"{out}: cannot write .{suffix}; end the name in .{' or .'.join(formats)}")
+    return named if named in formats else formats[0]
 
 
 def add_labels(parser: argparse.ArgumentParser, meaning: str) -> None:

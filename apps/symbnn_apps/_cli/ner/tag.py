@@ -12,6 +12,7 @@ from symbnn_apps._cli.ner.options import (
     add_model_options,
     add_number,
     add_output,
+    format_for,
     model_files,
     reading,
     values,
@@ -27,16 +28,17 @@ if TYPE_CHECKING:
 
 SUMMARY = "find the entities in files, folders or standard input"
 
+_FORMATS = ("jsonl", "csv", "tsv", "conll", "html")  # Those that a suffix can choose.
+
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Adds the command's arguments."""
     add_files(parser)
     parser.add_argument(
         "--format",
-        choices=["jsonl", "conll", "html", "text", "records", "label-studio"],
-        default="jsonl",
-        help="a JSON line for each entity (default), IOB2 tags, a review page, marked-up text, "
-        "labelled records, or tasks with predictions for Label Studio",
+        choices=["jsonl", "csv", "tsv", "conll", "html", "text", "records", "label-studio"],
+        help="a JSON line or a row for each entity, IOB2 tags, a review page, marked-up text, "
+        "labelled records, or tasks for Label Studio (default: by the suffix of F, or else jsonl)",
     )
     parser.add_argument(
         "--tokens", action="store_true", help="with jsonl, a line for each token instead"
@@ -65,6 +67,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.tag_files import tag_files, write_out
 
+    args.format = args.format or format_for(args.out, _FORMATS)
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
     inputs = InputFiles(args.files, reading(args, json_as_text=True), args.out)
@@ -82,9 +85,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _writer(args: argparse.Namespace, to_terminal: bool, files: int) -> "Writer":
     from symbnn_apps.ner._output.labelled import LabelledRecords, LabelStudio
+    from symbnn_apps.ner._output.rows import SEPARATORS, MentionRows
     from symbnn_apps.ner._output.writers import Conll, JsonLines, Terminal
     from symbnn_apps.ner._workflows.review.static_page import ReviewPage
 
+    if args.format in SEPARATORS:
+        return MentionRows(args.format, near_misses=args.near_misses)
     if args.format == "text":
         by_default = args.color == "auto" and to_terminal and not os.environ.get("NO_COLOR")
         return Terminal(colour=by_default or args.color == "always", headings=files > 1)
