@@ -23,7 +23,7 @@ def test_unusable_models(saved, news, write, refusal, tmp_path):
         return refusal("tag", news, "--model", tmp_path / "model")
 
     assert "is a saved regressor" in refused(kind="regressor")
-    assert "upgrade tfp-symbnn" in refused(version=3)
+    assert "upgrade tfp-symbnn" in refused(version=4)
     assert "damaged" in refused(codes=lambda arrays: arrays["codes"][1:])
     assert "damaged" in refused(weights__hashed=lambda arrays: arrays["weights/hashed"][:, 1:])
     assert "damaged" in refused(calibration=lambda arrays: arrays["calibration"] * float("nan"))

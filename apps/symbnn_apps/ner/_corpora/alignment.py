@@ -11,6 +11,7 @@ from symbnn_apps.ner._corpora.labelled_texts import LabelledText, TextSpan
 from symbnn_apps.ner._corpora.mends import Mend, Mends
 from symbnn_apps.ner._corpora.schemes import Span, to_tags
 from symbnn_apps.ner._corpora.sentences import Sentence
+from symbnn_apps.ner._text.pieces import WORDS, cut_passages
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=SA}]")
@@ -23,18 +24,20 @@ class _Token(NamedTuple):
     opens_sentence: bool
 
 
-def aligned_sentences(texts: Sequence[LabelledText], mends: Mends) -> list[Sentence]:
+def aligned_sentences(texts: Sequence[LabelledText], mends: Mends, cuts: str) -> list[Sentence]:
     """Returns the sentences of the texts, with IOB2 tags. Each text is a document."""
     return [
         Sentence(words, tags, [], document, labelled.record.number, labelled.record.source)
         for document, labelled in enumerate(texts)
-        for words, tags in _sentences(labelled, mends)
+        for words, tags in _sentences(labelled, mends, cuts)
     ]
 
 
-def _sentences(labelled: LabelledText, mends: Mends) -> Iterator[tuple[list[str], list[str]]]:
+def _sentences(
+    labelled: LabelledText, mends: Mends, cuts: str
+) -> Iterator[tuple[list[str], list[str]]]:
     text, where = labelled.text, labelled.record.where
-    tokens = _tokens(text)
+    tokens = _tokens(text, cuts)
     spans, conflicts = _flattened(_trimmed(labelled, tokens, mends), labelled, mends)
     tokens = _cut(tokens, spans, labelled, mends)
 
@@ -58,9 +61,10 @@ def _sentences(labelled: LabelledText, mends: Mends) -> Iterator[tuple[list[str]
             yield [token.word for token in tokens[first:end]], tags[first:end]
 
 
-def _tokens(text: str) -> list[_Token]:
+def _tokens(text: str, cuts: str) -> list[_Token]:
     tokens: list[_Token] = []
-    for passage in passages_from_text([text]):
+    passages = passages_from_text([text])
+    for passage in passages if cuts == WORDS else cut_passages(passages):
         opens = (place == 0 for length in passage.lengths for place in range(length))
         tokens += map(_Token, passage.starts, passage.ends, passage.tokens, opens)
     return tokens

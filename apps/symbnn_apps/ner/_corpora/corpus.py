@@ -13,14 +13,18 @@ from symbnn_apps.ner._corpora.labelled_texts import LabelledText, labelled_texts
 from symbnn_apps.ner._corpora.mends import Mend, Mends
 from symbnn_apps.ner._corpora.offsets import in_characters
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
-from symbnn_apps.ner._corpora.sentences import Sentence
+from symbnn_apps.ner._corpora.sentences import Sentence, in_pieces
 from symbnn_apps.ner._corpora.token_lists import is_token_list, listed_sentences
+from symbnn_apps.ner._text.pieces import WORDS
 
 
-def read_corpus(path: PathLike, columns: Columns, encoding: str) -> list[Sentence]:
+def read_corpus(
+    path: PathLike, columns: Columns, encoding: str, cuts: str = WORDS
+) -> list[Sentence]:
     """Returns every sentence of a CoNLL file, or of records with spans or with tokens and tags.
 
     Each record is a document. What had to be mended or left out is noted on standard error.
+    To train or score a model, give its `cuts`. The default leaves a file's tokens as they are.
 
     Raises:
         InputError: The file is faulty, or holds no labelled text.
@@ -28,19 +32,21 @@ def read_corpus(path: PathLike, columns: Columns, encoding: str) -> list[Sentenc
     name = str(path)
     mends = Mends(name)
     with opened(path, encoding) as source:
-        if (records := _records(source)) is None:
+        records = _records(source)
+        is_given = records is None or is_token_list(records[0])
+        if records is None:
             sentences = read_conll(source.chunks(), name, columns)
         elif columns.predicted is not None:
             raise InputError(f"{name}: holds records, which have no columns; use --predictions")
-        elif is_token_list(records[0]):
+        elif is_given:
             sentences = listed_sentences(records, name, mends)
         else:
-            sentences = aligned_sentences(_texts(records, name, mends), mends)
+            sentences = aligned_sentences(_texts(records, name, mends), mends, cuts)
     sentences = [_without_mention_signs(sentence, mends) for sentence in sentences]
     mends.report()
     if not sentences:
         raise InputError(f"{name}: holds no labelled text")
-    return sentences
+    return [*map(in_pieces, sentences)] if is_given and cuts != WORDS else sentences
 
 
 def read_texts(path: PathLike, encoding: str) -> list[LabelledText] | None:

@@ -54,6 +54,15 @@ def without(tags: Sequence[str], place: int) -> list[str]:
     return rest
 
 
+def spread(tag: str, count: int) -> list[str]:
+    """Returns the tags of a token's `count` pieces, in the scheme of its own."""
+    if tag == OUTSIDE or count == 1:
+        return [tag] * count
+    first = "B" if tag[0] in "BSU" else "I"
+    last = {"E": "E", "S": "E", "L": "L", "U": "L"}.get(tag[0], "I")
+    return [prefix + tag[1:] for prefix in first + "I" * (count - 2) + last]
+
+
 def well_formed_spans(tags: Sequence[str], scheme: str) -> list[Span]:
     """Reads tags strictly: an entity counts only if `scheme` would write it just so."""
     spans = to_spans(tags)

@@ -4,15 +4,17 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symbnn_apps.ner._corpora.schemes import OUTSIDE
+from symbnn_apps.ner._corpora.schemes import OUTSIDE, spread
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS, Passage, group_up_to
+from symbnn_apps.ner._text.pieces import cut_given
 
 
 class Sentence(NamedTuple):
     """One sentence of a file. `tags` and `predicted` are empty unless they were asked for.
 
     Sentences of one `document` share context. Records never do, but those that were cut from the
-    same text have the same `source`, which is otherwise empty.
+    same text have the same `source`, which is otherwise empty. Where the file has tokens and not
+    text, `given` counts those that `in_pieces` cut these from.
     """
 
     tokens: list[str]
@@ -21,6 +23,7 @@ class Sentence(NamedTuple):
     document: int
     line: int
     source: str = ""
+    given: int = 0
 
 
 def labels_of(sentences: Sequence[Sentence]) -> list[str]:
@@ -38,6 +41,17 @@ def respelt(sentences: Sequence[Sentence], labels: Sequence[str]) -> list[Senten
     ]
 
 
+def in_pieces(sentence: Sentence) -> Sentence:
+    """Cuts the tokens that a file gives as raw text is cut. Entities keep their characters."""
+    cut = cut_given(sentence.tokens)
+    tags, predicted = (
+        [tag for own, pieces in zip(column, cut, strict=False) for tag in spread(own, len(pieces))]
+        for column in (sentence.tags, sentence.predicted)
+    )
+    tokens = [*itertools.chain.from_iterable(cut)]
+    return sentence._replace(tokens=tokens, tags=tags, predicted=predicted, given=len(cut))
+
+
 def in_passages(
     sentences: Iterable[Sentence], most: int = PASSAGE_TOKENS
 ) -> Iterator[list[Sentence]]:
@@ -46,7 +60,9 @@ def in_passages(
         yield from group_up_to(((len(s.tokens), s) for s in own), most)
 
 
-def passages_from_sentences(sentences: Iterable[Sentence]) -> Iterator[Passage]:
+def passages_from_sentences(
+    sentences: Iterable[Sentence], *, is_final: bool = True
+) -> Iterator[Passage]:
     """Lays tokenised sentences out as text: a space between tokens, a line for each sentence."""
     offset = 0
     for group in in_passages(sentences):
@@ -55,5 +71,6 @@ def passages_from_sentences(sentences: Iterable[Sentence]) -> Iterator[Passage]:
         *starts, end = itertools.accumulate((len(t) + 1 for t in tokens), initial=offset)
         ends = [start - 1 for start in (*starts[1:], end)]
         lengths = [len(s.tokens) for s in group]
-        yield Passage(text, offset, tokens, starts, ends, lengths, section=group[0].document)
+        about = group[0].document, bool(group[0].given) or not is_final, is_final
+        yield Passage(text, offset, tokens, starts, ends, lengths, (), *about)
         offset = end

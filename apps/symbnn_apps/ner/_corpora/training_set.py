@@ -10,6 +10,7 @@ from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.sentences import Sentence, in_passages, labels_of, respelt
 from symbnn_apps.ner._limits import MAX_LABELS
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
+from symbnn_apps.ner._text.pieces import PIECES
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 50_000  # Tokens of one file.
@@ -30,10 +31,16 @@ class Corpora(NamedTuple):
     dev: list[Corpus]
     labels: list[str]
     is_held_out: bool = False  # Whether `dev` was cut from the training files.
+    cuts: str = PIECES
 
     @classmethod
     def read(
-        cls, train: Sequence[PathLike], dev: Sequence[PathLike], columns: Columns, encoding: str
+        cls,
+        train: Sequence[PathLike],
+        dev: Sequence[PathLike],
+        columns: Columns,
+        encoding: str,
+        cuts: str = PIECES,
     ) -> "Corpora":
         """Reads the files, and refuses those that no tagger can be trained on.
 
@@ -42,7 +49,7 @@ class Corpora(NamedTuple):
         labels: list[str] = []
 
         def corpus_in(path: PathLike) -> Corpus:
-            sentences = respelt(read_corpus(path, columns, encoding), labels)
+            sentences = respelt(read_corpus(path, columns, encoding, cuts), labels)
             return Corpus(str(path), sentences, labels_of(sentences))
 
         training = []
@@ -64,8 +71,8 @@ class Corpora(NamedTuple):
                     f"{training[0].name}: has too few sentences with entities to hold some out; "
                     "label more, or give --dev"
                 )
-            return cls([*kept], [corpus for corpus in held if corpus.sentences], labels, True)
-        return cls(training, [*map(corpus_in, dev)], labels)
+            return cls([*kept], [corpus for corpus in held if corpus.sentences], labels, True, cuts)
+        return cls(training, [*map(corpus_in, dev)], labels, cuts=cuts)
 
     def with_labels(self, labels: list[str]) -> "Corpora":
         """Settles the model's types, and refuses a dev file that has none of them."""

@@ -19,6 +19,7 @@ from symbnn_apps.ner._text.spelling import (
     plain,
     shape_bits,
     shape_of_plain,
+    unglued,
     unpack_bits,
 )
 
@@ -100,11 +101,12 @@ class WordVectors:
 
     def _describe_afresh(self, word: str) -> bytes:
         """Packs the word's row, flags, hashes, and the rows whose mean is its vector."""
-        word = plain(word)
+        is_glued, word = word != unglued(word), plain(word)
         row = self.table.row(word)
         rows = [row] if row != NO_ROW else self.table.stand_ins(word, _PARTS)
         rows += [NO_ROW] * (_PARTS - len(rows))
         flags, shape = _describe_shape(shape_of_plain(word))
+        shape = (shape + is_glued) % HASH_BUCKETS  # The hyphen of a compound is not a dash.
         lower = word.lower() if word.isalpha() else _DIGIT.sub("0", word.lower())
         prefix, suffix = _affix_bucket("1" + lower[:3]), _affix_bucket("2" + lower[-2:])
         return _pack(row, flags, shape, prefix, suffix, *rows)

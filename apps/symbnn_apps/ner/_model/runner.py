@@ -16,8 +16,9 @@ from symbnn_apps.ner._model.saving import damaged, load_model
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.batch import Batch
-from symbnn_apps.ner._text.document import Document, Excerpt, batches
+from symbnn_apps.ner._text.document import Document, Excerpt, batches, cut_for
 from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.pieces import in_compounds
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
 
@@ -52,8 +53,8 @@ class Runner:
         return Runner, (self.model, self.settings)
 
     def batches(self, read: Iterable[Excerpt]) -> Iterator[list[Excerpt]]:
-        """Groups passages for `find_spans`, with a note on each document that is unfamiliar."""
-        return batches(self._watch.over(read), self.settings.batch_size)
+        """Cuts and groups passages for `find_spans`, with a note on each unfamiliar document."""
+        return batches(self._watch.over(cut_for(self.model.cuts, read)), self.settings.batch_size)
 
     def find_spans(self, passages: Sequence[Passage]) -> tuple[Passes, Spans]:
         """Decodes one batch."""
@@ -68,7 +69,7 @@ class Runner:
             classes = np.concatenate([*map(vote, self.network.draw_all(passes))])
         else:
             classes = viterbi(passes.logits, batch.sentence)
-        return passes, spans_of(classes, batch.sentence)
+        return passes, _without_parts(spans_of(classes, batch.sentence), passages)
 
     def scores(self, passes: Passes, spans: Spans) -> np.ndarray:
         """Returns each entity's confidence, aleatoric part and epistemic part."""
@@ -83,3 +84,11 @@ class Runner:
             rows = of_tokens(*self.find_spans(passages))
             ends = np.cumsum([len(passage.tokens) for passage in passages])
             yield from zip(documents, passages, np.split(rows, ends[:-1]), strict=True)
+
+
+def _without_parts(spans: Spans, passages: Sequence[Passage]) -> Spans:
+    """Leaves out what starts or ends inside a compound that a file gives as one token."""
+    if not any(passage.is_given for passage in passages):
+        return spans
+    is_inside = np.array([*(inside for p in passages for inside in in_compounds(p)), False])
+    return Spans(*np.array(spans)[:, ~(is_inside[spans.start] | is_inside[spans.end])])

@@ -23,8 +23,9 @@ from symbnn_apps.ner._model.network.heads import head_in
 from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import BUNDLED_MODELS
+from symbnn_apps.ner._text.pieces import CUTS, WORDS
 
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _ENCODERS: dict[str, type[Encoder]] = {WordVectors.kind: WordVectors, Transformer.kind: Transformer}
 
 _loaded: dict[str, TaggerModel] = {}  # The bundled models that this process has read.
@@ -42,6 +43,7 @@ def save_model(model: TaggerModel, path: PathLike) -> None:
         "everyday_words": sorted(model.familiarity.words),
         "least_everyday_share": model.familiarity.least_share,
         "threshold": model.threshold,
+        "cuts": model.cuts,
     }
     arrays = model.encoder.to_arrays()
     if caution := model.calibration.caution:
@@ -87,6 +89,7 @@ def _model_in(archive: Archive) -> TaggerModel:
             frozenset(metadata["everyday_words"]), float(metadata["least_everyday_share"])
         ),
         float(metadata["threshold"]),
+        CUTS[CUTS.index(metadata.get("cuts", WORDS))],
     )
 
 

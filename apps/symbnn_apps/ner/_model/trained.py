@@ -11,6 +11,7 @@ from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
 from symbnn_apps.ner._model.network.layout import WindowLayout
+from symbnn_apps.ner._text.pieces import WORDS
 
 
 @dataclasses.dataclass
@@ -28,6 +29,7 @@ class TaggerModel:
         calibration: From the networks' log odds to a confidence.
         familiarity: What the training text was like.
         threshold: The least confidence of the entities that are kept by default.
+        cuts: How the text that it learned from was cut. See `_text/pieces.py`.
     """
 
     labels: list[str]
@@ -38,6 +40,7 @@ class TaggerModel:
     calibration: Calibrator = dataclasses.field(default_factory=Calibrator)
     familiarity: EverydayWords = dataclasses.field(default_factory=EverydayWords)
     threshold: float = 0.0
+    cuts: str = WORDS
 
     def wanted(self, labels: Sequence[str] | None) -> np.ndarray:
         """Tells which of the model's types are named, in any letter case. None names all."""

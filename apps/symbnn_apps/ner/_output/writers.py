@@ -9,6 +9,8 @@ from symbnn_apps.ner._corpora.conll.rows import DOCUMENT_MARKER
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
 from symbnn_apps.ner._model.results import Entity, Tagged
 from symbnn_apps.ner._sources.inputs import Failure
+from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.spelling import unglued
 
 SURE, DOUBTFUL = 0.9, 0.6  # Confidences at which the colour changes.
 
@@ -79,13 +81,25 @@ class Conll(Writer):
             [f"{DOCUMENT_MARKER}\t{OUTSIDE}\n\n"] if is_new and self._section is not None else []
         )
         self._section = passage.section
-        tags = to_tags(tagged.spans, len(passage.tokens))
-        rows = [f"{token}\t{tag}\n" for token, tag in zip(passage.tokens, tags, strict=True)]
+        rows = [*_rows(passage, to_tags(tagged.spans, len(passage.tokens)))]
         first = 0
         for length in passage.lengths:
             lines += [*rows[first : first + length], "\n"]
             first += length
         return visible("".join(lines))
+
+
+def _rows(passage: Passage, tags: Sequence[str]) -> Iterator[str]:
+    """Yields each token's line. The pieces of a token that a file gave share one, at the last."""
+    first = 0
+    for end, token in enumerate(passage.tokens, 1):
+        is_inner = end < len(tags)
+        if passage.is_given and is_inner and passage.ends[end - 1] == passage.starts[end]:
+            yield ""
+            continue
+        word = passage.text[passage.extent(first, end)] if passage.is_given else unglued(token)
+        yield f"{word}\t{next((t for t in tags[first:end] if t != OUTSIDE), OUTSIDE)}\n"
+        first = end
 
 
 class Terminal(Writer):

@@ -94,7 +94,7 @@ def _text(source: Source, reading: Reading, format: str) -> Document:
     chunks = itertools.chain([next(chunks, "")], chunks)  # Bad bytes are refused before any output.
     if format == "conll":
         sentences = read_sentences(chunks, source.name, Columns(reading.token_column), tagged=False)
-        return Document(source.path, passages_from_sentences(sentences))
+        return Document(source.path, passages_from_sentences(sentences, is_final=False))
     if reading.input_format == "auto" and opening.startswith("{\\rtf"):
         note(f"note: {source.name} is RTF, and is read with its markup; save it as plain text")
     if reading.input_format == "auto":

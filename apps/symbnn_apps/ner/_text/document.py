@@ -1,8 +1,10 @@
 """Documents: all that the tagger knows of where a text came from."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
 from symbnn_apps.ner._text.passages import Passage, group_up_to
+from symbnn_apps.ner._text.pieces import WORDS, cut_passages
 
 _CHARACTERS_PER_TOKEN = 64  # Bounds the text in a batch of passages with few tokens.
 
@@ -44,6 +46,14 @@ Excerpt = tuple[Document, Passage]
 def excerpts(documents: Iterable[Document]) -> Iterator[Excerpt]:
     """Yields every passage of the documents, lazily."""
     return ((document, passage) for document in documents for passage in document.passages)
+
+
+def cut_for(cuts: str, read: Iterable[Excerpt]) -> Iterator[Excerpt]:
+    """Yields the passages as a model with these `cuts` reads them."""
+    for document, own in itertools.groupby(read, lambda excerpt: excerpt[0]):
+        passages = (passage for _, passage in own)
+        for passage in passages if cuts == WORDS else cut_passages(passages):
+            yield document, passage
 
 
 def batches(read: Iterable[Excerpt], size: int) -> Iterator[list[Excerpt]]:

@@ -20,6 +20,8 @@ class Passage(NamedTuple):
         lengths: Tokens in each sentence.
         non_names: The tokens, such as web addresses, that are no part of any name.
         section: Counts up at each break in the document that no context may cross.
+        is_given: Whether a file gave the tokens, so that their spacing in `text` means nothing.
+        is_final: Whether tags go with the tokens, so that no model may cut them further.
     """
 
     text: str
@@ -30,6 +32,8 @@ class Passage(NamedTuple):
     lengths: list[int]
     non_names: Sequence[int] = ()
     section: int = 0
+    is_given: bool = False
+    is_final: bool = False
 
     def extent(self, first: int, end: int) -> slice:
         """Returns the part of `text` that the tokens `first:end` cover."""

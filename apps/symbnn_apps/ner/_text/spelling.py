@@ -8,6 +8,7 @@ import numpy as np
 
 CACHED_WORDS = 100_000
 LONGEST_READ = 64  # Characters of a word.
+GLUE = "\u2063"  # Ends a piece of a word that the next token follows with no space between.
 
 _PLAIN_MARKS = str.maketrans("‘’“”«»‐‑–—−", '\'\'""""-----', "\u00ad\u200c\u200d\u2060")
 _TREEBANK = {"``": '"', "''": '"', "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]"}
@@ -31,10 +32,15 @@ def bucket(text: str, count: int) -> int:
     return zlib.crc32(text.encode(errors="replace")) % count
 
 
+def unglued(token: str) -> str:
+    """Returns a token as it is shown."""
+    return token.removesuffix(GLUE) or token
+
+
 def plain(word: str) -> str:
     """Returns a word with ligatures, typographic marks and the like made plain."""
     if not word.isascii():
-        word = unicodedata.normalize("NFKC", word).translate(_PLAIN_MARKS) or word
+        word = unicodedata.normalize("NFKC", unglued(word)).translate(_PLAIN_MARKS) or word
     return _TREEBANK.get(word, word)
 
 

@@ -187,9 +187,14 @@ def _is_one_cluster(token: str, following: str) -> bool:
     return 1 < len(_CLUSTERS(token[-_LONGEST_CLUSTER:] + following[0])[-1]) <= _LONGEST_CLUSTER
 
 
+def is_address(token: str) -> bool:
+    """Tells whether a token is a web or mail address."""
+    return len(token) > 4 and "." in token and bool(_ADDRESS.match(token))
+
+
 def _non_names(tokens: Sequence[str], gaps: dict[int, str], is_ascii: bool) -> list[int]:
     """Finds web and mail addresses, and unspaced script that touches a word of another script."""
-    found = [i for i in gaps if len(t := tokens[i]) > 4 and "." in t and _ADDRESS.match(t)]
+    found = [i for i in gaps if "." in (t := tokens[i]) and t != "." and is_address(t)]
     for index in [] if is_ascii else [i for i, gap in gaps.items() if i and not gap]:
         before, after = tokens[index - 1][-1], tokens[index][0]
         if before.lower() != before.upper() and _IS_UNSPACED(after):

@@ -81,6 +81,7 @@ def fit_tagger(
     if is_chief(strategy):
         heads, epoch, f1 = keeper.result()
         best = tagger(heads, training=record | {"epoch": epoch, "dev_f1": f1})
+        best.cuts = corpora.cuts
         best.calibration = held_out_calibration(best, examples.held)
         best.familiarity = familiarity.extended(corpora)
         save_model(best, out)

@@ -21,6 +21,7 @@ from symbnn_apps.ner._encoders.word_vectors import WordVectors
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._settings import TagSettings, TrainSettings
+from symbnn_apps.ner._text.pieces import PIECES
 from symbnn_apps.ner._training.warm_start import WarmStart
 from symbnn_core import packages
 
@@ -100,13 +101,14 @@ def train(
             f"nothing to resume: there is no {out}.checkpoint; leave out --resume, and any text "
             "that was encoded will not be encoded again"
         )
-    corpora = Corpora.read(train_files, dev_files, Columns(token_column, tag_column), encoding)
+    model = None if init is None else Runner.load(init, TagSettings(encoder=encoder)).model
+    columns, cuts = Columns(token_column, tag_column), model.cuts if model else PIECES
+    corpora = Corpora.read(train_files, dev_files, columns, encoding, cuts)
     start = None
-    if init is None:
+    if model is None:
         corpora = corpora.with_labels(corpora.labels)
         reader = _new_encoder(embeddings, encoder, encoding, progress).training(progress)
     else:
-        model = Runner.load(init, TagSettings(encoder=encoder)).model
         reader = model.encoder.training(progress)
         start = WarmStart.of(dataclasses.replace(model, encoder=reader), corpora)
         corpora = corpora.with_labels(start.labels)

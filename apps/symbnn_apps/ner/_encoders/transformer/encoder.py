@@ -16,7 +16,7 @@ from symbnn_apps._files.progress import progress_bar
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._encoders.transformer.cache import StateCache, cache_folder
 from symbnn_apps.ner._text.batch import Batch
-from symbnn_apps.ner._text.spelling import LONGEST_READ, shape_bits, shape_of, unpack_bits
+from symbnn_apps.ner._text.spelling import LONGEST_READ, shape_bits, shape_of, unglued, unpack_bits
 from symbnn_core import packages
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class Transformer:
         runtime = self._runtime()
         cache = StateCache(self._path(".states")) if self.for_training else None
         vectors = np.empty((len(batch.word), runtime.width), np.int8)
+        shares_piece = np.zeros(len(vectors), bool)
 
         def fill(first: int, end: int) -> int:
             tokens = [batch.words[word] for word in batch.word[first:end].tolist()]
@@ -92,6 +93,8 @@ class Transformer:
                 if cache:
                     cache.put(tokens, lengths, states)
             vectors[first:end] = states
+            if (glued := np.flatnonzero([token != unglued(token) for token in tokens[:-1]])).size:
+                shares_piece[first + glued + 1] = (states[glued] == states[glued + 1]).all(axis=1)
             return end - first
 
         edges = np.append(0, np.cumsum(np.bincount(batch.passage))).tolist()
@@ -107,6 +110,7 @@ class Transformer:
 
         bits = np.array([shape_bits(shape_of(word[:LONGEST_READ])) for word in batch.words])
         traits = (3 * unpack_bits(bits)).astype(np.float32)[batch.word]
+        traits[shares_piece, -1] = 3  # Its state is that of the token before, so mark it as inner.
         rows = np.arange(len(vectors))
         return Encoding(rows, vectors, traits, np.empty((len(rows), 0), int))
 

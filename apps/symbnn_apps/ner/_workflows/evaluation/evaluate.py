@@ -28,6 +28,8 @@ from symbnn_apps.ner._corpora.scoring import (
 from symbnn_apps.ner._corpora.sentences import Sentence, labels_of, passages_from_sentences, respelt
 from symbnn_apps.ner._tagger import Tagger
 from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.pieces import PIECES
+from symbnn_apps.ner._text.spelling import unglued
 from symbnn_core import packages
 
 
@@ -86,13 +88,13 @@ def evaluate(
         check_figure_path(plot)
         check_outputs([plot], [path, None if isinstance(tagger, Tagger) else tagger], force=force)
     columns = Columns(token_column, tag_column, predicted_column if predictions is None else None)
-    sentences = read_corpus(path, columns, encoding)
-    if predictions is not None:
-        sentences = _with_predictions(sentences, predictions, predicted_column, encoding)
-
     model = None
     if uses_tagger:
         model = tagger if isinstance(tagger, Tagger) else Tagger(tagger)
+    sentences = read_corpus(path, columns, encoding, model._runner.model.cuts if model else PIECES)
+    if predictions is not None:
+        sentences = _with_predictions(sentences, predictions, predicted_column, encoding)
+
     known = model.labels if model else labels_of([s._replace(tags=[]) for s in sentences])
     sentences = respelt(sentences, known)
     in_file = labels_of([s._replace(predicted=[]) for s in sentences])
@@ -119,7 +121,10 @@ def evaluate(
         from symbnn_apps.ner._workflows.evaluation.figures import plot_confidence
 
         plot_confidence(confidence, right, plot)
-    sizes = {"sentences": len(sentences), "tokens": sum(len(s.tokens) for s in sentences)}
+    sizes = {
+        "sentences": len(sentences),
+        "tokens": sum(s.given or len(s.tokens) for s in sentences),
+    }
     scores = match_scores(found, gold) | calibration_scores(confidence, right)
     return sizes | {"rules": f"strict {scheme}" if strict else "conlleval"} | scores
 
@@ -145,15 +150,15 @@ def _read_tags(
 def _with_predictions(
     sentences: Sequence[Sentence], path: PathLike, column: int | None, encoding: str
 ) -> list[Sentence]:
-    others = respelt(read_corpus(path, Columns(tag=column), encoding), labels_of(sentences))
-    if [t for s in others for t in s.tokens] == [t for s in sentences for t in s.tokens]:
+    others = respelt(read_corpus(path, Columns(tag=column), encoding, PIECES), labels_of(sentences))
+    if _words(others) == _words(sentences):
         others = _cut_like(sentences, others)
     for own, other in itertools.zip_longest(sentences, others):
         if own is None or other is None:
             raise InputError(
                 f"{path}: has {len(others):,} sentences, and the gold file has {len(sentences):,}"
             )
-        if own.tokens != other.tokens:
+        if _words([own]) != _words([other]):
             raise InputError(
                 f"{path}: the sentence at line {other.line} has other tokens than the gold "
                 f"sentence at line {own.line}"
@@ -161,6 +166,10 @@ def _with_predictions(
     return [
         own._replace(predicted=other.tags) for own, other in zip(sentences, others, strict=True)
     ]
+
+
+def _words(sentences: Sequence[Sentence]) -> list[str]:
+    return [unglued(token) for sentence in sentences for token in sentence.tokens]
 
 
 def _cut_like(gold: Sequence[Sentence], others: list[Sentence]) -> list[Sentence]:

@@ -31,7 +31,7 @@ def calibrate(
     Raises:
         InputError: A file cannot be used, or the labels do not show `precision`.
     """
-    sentences = read_corpus(labelled, columns, encoding)
+    sentences = read_corpus(labelled, columns, encoding, runner.model.cuts)
     old = runner.model
     findings = find(runner, sentences, labels)
     if labels is None:

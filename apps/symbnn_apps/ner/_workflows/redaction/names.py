@@ -15,6 +15,7 @@ from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._sources.mapped_text import MappedText
 from symbnn_apps.ner._text.document import Document, excerpts
 from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.spelling import unglued
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.redaction.pieces import Kind, Mark, Piece
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import THING, hint_of
@@ -104,7 +105,7 @@ def tagged_names(
             label = labels[tokens["label"][first]]
             yield Mark(passage.starts[first], passage.ends[last], label, is_sure=is_sure)
         for at in np.flatnonzero(tokens["chance"] * _UNCASED_ODDS >= least).tolist():
-            word, (number, _, _, chance) = passage.tokens[at], tokens[at].tolist()
+            word, (number, _, _, chance) = unglued(passage.tokens[at]), tokens[at].tolist()
             lower, capitalised = commonness(word)
             chance *= _UNCASED_ODDS if word.islower() and capitalised >= lower else 1
             if chance >= least and word[0].isalpha() and (number < 0 or not doubted[number]):
@@ -122,7 +123,7 @@ def _entities(passage: Passage, tokens: np.ndarray) -> Iterator[tuple[int, int]]
     words: list[int] = []
     for at in np.flatnonzero(tokens["label"] >= 0).tolist():
         is_word = _IS_WORD(passage.tokens[at])
-        if words and (tokens["begins"][at] or not (is_word or passage.tokens[at] in _JOINERS)):
+        if words and (tokens["begins"][at] or not (is_word or passage.tokens[at][0] in _JOINERS)):
             yield words[0], words[-1]
             words = []
         words += [at] if is_word else []
