@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from symbnn_apps.ner._workflows.redaction.folding import folded, name_words
+from symbnn_apps.ner._text.words import folded, name_words
 from symbnn_apps.ner._workflows.redaction.pieces import (
     ADDRESS,
     EMAIL,

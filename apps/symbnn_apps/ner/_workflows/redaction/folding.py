@@ -1,6 +1,5 @@
 """Seeing through the ways in which one text can be written."""
 
-import functools
 import html
 import json
 import re
@@ -11,6 +10,7 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from symbnn_apps.ner._sources.mapped_text import MappedText, unescaped
+from symbnn_apps.ner._text.words import folded
 from symbnn_apps.ner._workflows.redaction.pieces import Edit
 
 _HEX = "[0-9a-fA-F]"
@@ -30,10 +30,6 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _WORD = regex.compile(
     rf"(?:\p{{Lu}}\p{{M}}*)?\p{{Ll}}[\p{{Ll}}\p{{M}}]*+|(?:\p{{Lu}}\p{{M}}*+)+(?!\p{{Ll}})|\p{{Nd}}++"
     rf"|[{_UNSPACED}]\p{{M}}*+|(?:(?![{_UNSPACED}])[\p{{Lo}}\p{{Lm}}\p{{Lt}}]\p{{M}}*+)++"
-)
-_NAME_WORD = regex.compile(r"[\p{L}\p{Nd}](?:[\p{L}\p{Nd}\p{M}]|['’](?=\p{L}{2}))*")
-_PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 )
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
@@ -64,21 +60,9 @@ def in_source(mapped: MappedText, edits: Iterable[Edit]) -> Iterator[Edit]:
             yield *stretch, "" if number else stand_in
 
 
-@functools.lru_cache(maxsize=100_000)
-def folded(word: str) -> str:
-    """Returns a word's letters and digits, without case or accents."""
-    plain = unicodedata.normalize("NFKD", word.casefold()).translate(_PLAIN_LETTERS)
-    return "".join(filter(str.isalnum, plain))
-
-
 def split_words(text: str, start: int = 0) -> Iterator[tuple[int, int, str]]:
     """Yields each word's extent and folded form. A change of case or to digits parts two words."""
     return ((own.start(), own.end(), folded(own[0])) for own in _WORD.finditer(text, start))
-
-
-def name_words(name: str) -> list[str]:
-    """Returns a name's words as they are written."""
-    return _NAME_WORD.findall(regex.sub(r"[-‐]\s*\n\s*(?=\p{Ll})", "", name))
 
 
 def spellings(word: str) -> set[str]:

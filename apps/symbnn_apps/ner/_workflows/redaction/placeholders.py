@@ -10,7 +10,7 @@ import regex
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike, atomic_write, reserved
-from symbnn_apps.ner._workflows.redaction.folding import folded, name_words
+from symbnn_apps.ner._text.words import folded, name_words
 from symbnn_apps.ner._workflows.redaction.pieces import ORG, PER, PHONE, Mark
 from symbnn_apps.ner._workflows.redaction.recognisers.numbers import national_digits
 

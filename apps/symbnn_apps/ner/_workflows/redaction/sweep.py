@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import regex
 
-from symbnn_apps.ner._workflows.redaction.folding import folded, name_words, spellings, split_words
+from symbnn_apps.ner._text.words import folded, name_words
+from symbnn_apps.ner._workflows.redaction.folding import spellings, split_words
 from symbnn_apps.ner._workflows.redaction.pieces import (
     EMAIL,
     IDENTIFIERS,
