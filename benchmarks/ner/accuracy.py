@@ -10,8 +10,6 @@ from bundled_taggers import BTC_DEV, DANISH_DEV, PORTUGUESE_DEV, WNUT_DEV, wnut
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.schemes import Span, to_spans
 from symbnn_apps.ner._corpora.scoring import match_scores
-from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, CLUES
-from symbnn_apps.ner._model.saving import named
 from symbnn_apps.ner._settings import BUNDLED_MODELS
 
 

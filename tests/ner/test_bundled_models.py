@@ -66,7 +66,6 @@ def test_a_model_holds_none_of_its_encoder_and_names_its_revision(name):
     assert bundled_path(name).stat().st_size < 6_000_000
     model = load_model(name)
     assert len(model.encoder.revision) == 40
-    assert model.calibration.caution
     assert model.labels == ["LOC", *["MISC"] * (name == "accurate"), "ORG", "PER"]
 
 

@@ -70,10 +70,10 @@ def test_results_do_not_depend_on_the_batch(news, decode):
 
 def test_seed_samples_and_threshold(tagger, news):
     text = news.read_text(encoding="utf-8")
-    default, reseeded = tagger.tag(text), Tagger(seed=1).tag(text)
-    assert reseeded != default
-    assert [e[:4] for e in reseeded] == [e[:4] for e in default]
-    assert {e.epistemic for e in Tagger(samples=1).tag(text)} == {0}
+    default = tagger.tag(text)
+    assert Tagger(seed=1, samples=1).tag(text) == default  # Only tokens and votes take draws.
+    assert Tagger(seed=1).tokens(text) != tagger.tokens(text)
+    assert {token.epistemic for token in Tagger(samples=1).tokens(text)} == {0}
     median = sorted(e.confidence for e in default)[len(default) // 2]
     assert Tagger(min_confidence=median).tag(text) == [e for e in default if e.confidence >= median]
 

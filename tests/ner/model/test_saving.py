@@ -15,6 +15,23 @@ def test_a_model_from_the_first_release_predicts_as_it_did(saved):
     )
 
 
+def test_a_model_of_format_2_keeps_its_clues_and_caution(saved):
+    tagger = Tagger(saved.with_name("cautious.tagger"))
+    for record in json.loads(saved.with_name("cautious.json").read_text(encoding="utf-8")):
+        found = tagger.tag(record["text"])
+        assert [list(e[:4]) for e in found] == [e[:4] for e in record["entities"]]
+        np.testing.assert_allclose(
+            [e[4:] for e in found], [e[4:] for e in record["entities"]], atol=1e-3
+        )
+
+
+def test_damaged_known_text_is_refused(saved, news, refusal, tmp_path):
+    _, metadata, arrays = load_archive(saved.with_name("cautious.tagger"), "tagger", 2)
+    arrays["known/centre"] = arrays["known/centre"][1:]
+    save_archive(tmp_path / "model", "tagger", 2, metadata, arrays, compress=False)
+    assert "damaged" in refusal("tag", news, "--model", tmp_path / "model")
+
+
 def test_unusable_models(saved, news, write, refusal, tmp_path):
     def refused(kind="tagger", version=1, **changes):
         _, metadata, arrays = load_archive(saved, "tagger", 1)

@@ -8,10 +8,7 @@ import numpy as np
 from symbnn_apps.ner._corpora.schemes import Span
 from symbnn_apps.ner._corpora.scoring import are_right, gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence, passages_from_sentences
-from symbnn_apps.ner._model.confidence.calibration import Evidence
-from symbnn_apps.ner._model.confidence.clues import cautious_clues, clues_of
-from symbnn_apps.ner._model.confidence.likeness import passage_vectors
-from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
+from symbnn_apps.ner._model.confidence.log_odds import Evidence, evidence_of
 from symbnn_apps.ner._model.network.decoding import Spans
 from symbnn_apps.ner._model.network.heads import Passes
 from symbnn_apps.ner._model.runner import Runner
@@ -25,8 +22,6 @@ class Judged(NamedTuple):
     right: np.ndarray
     confidence: np.ndarray  # As the model gives it.
     evidence: Evidence
-    cautious: Evidence  # The same, with the clues of the caution.
-    passages: np.ndarray  # The vectors of those that hold an entity.
 
 
 def decode(
@@ -43,18 +38,13 @@ def decode(
 
 def judge(runner: Runner, sentences: Sequence[Sentence], labels: Collection[str]) -> Judged | None:
     """Tags the sentences. Returns None if no entity of the types `labels` is found."""
-    found, parts = [], []
+    found, confidence, evidence = [], [], []
     for passes, spans, own in decode(runner, sentences):
         if (known := np.array([span.label in labels for span in own])).any():
             found += [span for span in own if span.label in labels]
-            log_odds = draw_log_odds(runner.network, passes, spans)
-            clues = clues_of(passes, spans, log_odds)
-            each = [runner.scores(passes, spans)[:, 0], log_odds.draws, clues]
-            each.append(cautious_clues(passes, spans, clues))
-            with_names = np.unique(passes.batch.passage[spans.start[known]])
-            parts.append([*(rows[known] for rows in each), passage_vectors(passes)[with_names]])
+            confidence.append(runner.scores(passes, spans)[known, 0])
+            evidence.append(evidence_of(runner.network, passes, spans).at(known))
     if not found:
         return None
-    confidence, draws, clues, cautious, passages = map(np.concatenate, zip(*parts, strict=True))
-    both = Evidence(draws, clues), Evidence(draws, cautious)
-    return Judged(found, are_right(found, gold_spans(sentences)), confidence, *both, passages)
+    right = are_right(found, gold_spans(sentences))
+    return Judged(found, right, np.concatenate(confidence), Evidence.joined(evidence))

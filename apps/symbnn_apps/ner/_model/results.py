@@ -15,8 +15,8 @@ class Entity(NamedTuple):
         end: Offset after the last character.
         text: The characters between.
         label: The type, such as "PER".
-        confidence: Probability that the span and the type are both right: the mean over weight
-            draws of that probability, p.
+        confidence: Probability that the span and the type are both right: the posterior
+            mean of that probability, p.
         aleatoric: The mean of p(1 − p): doubt that lies in the text.
         epistemic: The variance of p: doubt that lies in the weights.
     """

@@ -14,11 +14,9 @@ from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._encoders.transformer.encoder import Transformer
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
-from symbnn_apps.ner._model._older import format_1
-from symbnn_apps.ner._model.confidence.calibration import Calibrator, Caution
-from symbnn_apps.ner._model.confidence.clues import CAUTIOUS_CLUES, CLUES, Bounds
+from symbnn_apps.ner._model._older import format_1, format_2
+from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
-from symbnn_apps.ner._model.confidence.likeness import KnownText
 from symbnn_apps.ner._model.network.heads import head_in
 from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._model.trained import TaggerModel
@@ -33,23 +31,20 @@ _loaded: dict[str, TaggerModel] = {}  # The bundled models that this process has
 
 def save_model(model: TaggerModel, path: PathLike) -> None:
     """Writes a model atomically."""
+    intercepts = np.broadcast_to(model.calibration.intercepts, len(model.labels))
     metadata = {
         "labels": model.labels,
         "encoder": model.encoder.kind,
         "layout": model.layout._asdict(),
         "heads": len(model.heads),
         "training": model.training,
-        "calibration": named(model.calibration.coefficients, CLUES),
+        "calibration": {"slope": model.calibration.slope, "intercepts": intercepts.tolist()},
         "everyday_words": sorted(model.familiarity.words),
         "least_everyday_share": model.familiarity.least_share,
         "threshold": model.threshold,
         "cuts": model.cuts,
     }
     arrays = model.encoder.to_arrays()
-    if caution := model.calibration.caution:
-        metadata["caution"] = named(caution.coefficients, CAUTIOUS_CLUES)
-        metadata["least_usual_cosine"] = caution.known.least_usual
-        arrays |= {"known/centre": caution.known.centre, "known/passages": caution.known.directions}
     for number, head in enumerate(model.heads):
         arrays |= {f"head{number}/{name}": w.astype(np.float16) for name, w in head.items()}
     save_archive(path, "tagger", _FORMAT_VERSION, metadata, arrays)
@@ -72,34 +67,25 @@ def load_model(path: PathLike | None) -> TaggerModel:
 
 
 def _model_in(archive: Archive) -> TaggerModel:
-    _, metadata, arrays = archive
-    caution = None
-    if "caution" in metadata:
-        least_usual = float(metadata["least_usual_cosine"])
-        known = KnownText(arrays["known/centre"], arrays["known/passages"], least_usual)
-        caution = Caution(_in_order(metadata["caution"], CAUTIOUS_CLUES), known)
+    version, metadata, arrays = archive
+    if version == 2:
+        calibration: Calibrator = format_2.CautiousCalibrator(archive)
+    else:
+        slope, intercepts = (metadata["calibration"][name] for name in ("slope", "intercepts"))
+        calibration = Calibrator(float(slope), np.array(intercepts, float))
     return TaggerModel(
         [str(label) for label in metadata["labels"]],
         WindowLayout(**metadata["layout"]),
         _ENCODERS[metadata["encoder"]].from_arrays(arrays),
         [head_in(arrays, f"head{number}/") for number in range(metadata["heads"])],
         metadata["training"],
-        Calibrator(_in_order(metadata["calibration"], CLUES), caution),
+        calibration,
         EverydayWords(
             frozenset(metadata["everyday_words"]), float(metadata["least_everyday_share"])
         ),
         float(metadata["threshold"]),
         CUTS[CUTS.index(metadata.get("cuts", WORDS))],
     )
-
-
-def named(coefficients: np.ndarray, clues: Bounds) -> dict[str, float]:
-    """Returns a calibrator's coefficients as a model's file holds them."""
-    return dict(zip(["log_odds", *clues], coefficients.tolist(), strict=True))
-
-
-def _in_order(by_name: dict[str, float], clues: Bounds) -> np.ndarray:
-    return np.array([by_name[name] for name in ["log_odds", *clues]], float)
 
 
 def damaged(path: PathLike | None) -> InputError:

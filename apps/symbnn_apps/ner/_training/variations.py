@@ -1,11 +1,10 @@
-"""Copies of passages as people also write them: in another case, in lone sentences, carelessly."""
+"""Copies of passages as people also write them: in another case, or in lone sentences."""
 
 import random
 from collections.abc import Sequence
 
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.sentences import Sentence
-from symbnn_apps.ner._corpora.training_set import Corpus
 
 VARIED_SHARE = 0.3  # Of the passages in each epoch.
 
@@ -36,25 +35,3 @@ def _copy(passage: Sequence[Sentence], rng: random.Random) -> Copy:
     sentences = [s._replace(tokens=[*map(written, s.tokens, s.tags)]) for s in passage]
     is_broken_up = kind == "alone" or rng.random() < _ALSO_ALONE
     return [[sentence] for sentence in sentences] if is_broken_up else [sentences]
-
-
-def careless(corpus: Corpus) -> Corpus:
-    """Returns short documents with stray capitals and typing slips, and fewer names."""
-    rng = random.Random(0)
-
-    def written(token: str, tag: str) -> str:
-        if tag == OUTSIDE and rng.random() < 0.2:
-            token = token.capitalize()
-        if len(token) > 3 and rng.random() < 0.15:
-            at = rng.randrange(1, len(token) - 1)
-            token = token[:at] + token[at + 1] + token[at] + token[at + 2 :]
-        return token
-
-    sentences = []
-    for number, sentence in enumerate(corpus.sentences):
-        pairs = list(zip(sentence.tokens, sentence.tags, strict=True))
-        if rng.random() < 0.5:
-            pairs = [pair for pair in pairs if pair[1] == OUTSIDE] or pairs
-        tokens, tags = [written(*pair) for pair in pairs], [tag for _, tag in pairs]
-        sentences.append(sentence._replace(tokens=tokens, tags=tags, document=number // 6))
-    return corpus._replace(sentences=sentences)

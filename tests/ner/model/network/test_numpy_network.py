@@ -6,14 +6,11 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
 from symbnn_apps.ner._corpora.training_set import Corpora
-from symbnn_apps.ner._model.confidence.calibration import Evidence, calibrated_draws
-from symbnn_apps.ner._model.confidence.clues import clues_of
-from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
 from symbnn_apps.ner._model.network.decoding import logit
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.saving import load_model
@@ -73,8 +70,8 @@ def test_each_entitys_confidence_and_epistemic_part_follow_real_draws(both):
     tokens, classes = both.spans.tokens_and_classes()
     tags = softmax(both.real.astype(float), axis=2)[tokens, :, classes]
     log_odds = logit(np.multiply.reduceat(tags, np.searchsorted(tokens, both.spans.start)))
-    clues = clues_of(both.mean, both.spans, draw_log_odds(runner.network, both.mean, both.spans))
-    real = calibrated_draws(Evidence(log_odds, clues), runner.model.calibration)
+    calibration = runner.model.calibration
+    real = expit(calibration.slope * log_odds + calibration.intercepts[both.spans.label, None])
     np.testing.assert_allclose(confidence, real.mean(axis=1), atol=0.03)
     assert np.isclose(epistemic, real.var(axis=1), rtol=0.25, atol=1e-6).mean() >= 0.85
 

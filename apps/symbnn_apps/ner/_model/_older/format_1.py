@@ -1,14 +1,14 @@
 """Files of format 1, whose calibrator has other clues. They must go on tagging as they did."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from symbnn_apps._files.archive import Archive
 from symbnn_apps.ner._encoders.vector_table import NO_ROW
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
-from symbnn_apps.ner._model.confidence.calibration import Calibrator
-from symbnn_apps.ner._model.confidence.log_odds import LogOdds
+from symbnn_apps.ner._model._older.draws import DrawnCalibrator, LogOdds, regression
 from symbnn_apps.ner._model.network.decoding import Spans, continues, is_open, logit, softmax
 from symbnn_apps.ner._model.network.heads import Passes, head_in
 from symbnn_apps.ner._model.network.layout import WindowLayout
@@ -23,23 +23,26 @@ _BITS = 1 << 23
 def model_in(archive: Archive) -> TaggerModel:
     """Returns the model: one head on word vectors."""
     _, metadata, arrays = archive
-    encoder, calibrator = WordVectors.from_arrays(arrays), Calibrator()
-    if arrays["calibration"].size:
-        calibrator = _WithMemory(arrays["calibration"], arrays["memory"], encoder)
+    encoder = WordVectors.from_arrays(arrays)
+    calibrator = _WithMemory(arrays["calibration"], arrays.get("memory"), encoder)
     labels, heads = [str(label) for label in metadata["labels"]], [head_in(arrays, "weights/")]
     layout = WindowLayout(**metadata["layout"])
     return TaggerModel(labels, layout, encoder, heads, metadata["training"], calibrator)
 
 
-class _WithMemory(Calibrator):
-    """A calibrator whose clues need a `memory` of the training corpus."""
+class _WithMemory(DrawnCalibrator):
+    """A calibrator whose clues need a `memory` of the training corpus. It may have no weights."""
 
-    def __init__(self, coefficients: np.ndarray, memory: np.ndarray, encoder: WordVectors) -> None:
-        super().__init__(coefficients)
-        self._memory, self._encoder = memory, encoder
+    def __init__(self, weights: np.ndarray, memory: Any, encoder: WordVectors) -> None:
+        self._weights, self._memory, self._encoder = weights, memory, encoder
 
-    def clues(self, passes: Passes, spans: Spans, log_odds: LogOdds) -> np.ndarray:
-        return _clues(passes.members[0], spans, log_odds.draws, self._memory, self._encoder)
+    def probabilities(
+        self, values: np.ndarray, passes: Passes, spans: Spans, log_odds: LogOdds
+    ) -> np.ndarray:
+        if not self._weights.size:
+            return 1 / (1 + np.exp(-values))
+        clues = _clues(passes.members[0], spans, log_odds.draws, self._memory, self._encoder)
+        return regression(values, clues, self._weights)
 
 
 def _recall(memory: np.ndarray, keys: Iterable[str], labels: int) -> np.ndarray:
@@ -51,8 +54,8 @@ def _recall(memory: np.ndarray, keys: Iterable[str], labels: int) -> np.ndarray:
 
 def _clues(
     mean: MeanPass, spans: Spans, draws: np.ndarray, memory: np.ndarray, encoder: WordVectors
-) -> np.ndarray:
-    """Returns a row for each entity's `draws` of log odds. Saved models rely on the order."""
+) -> list[np.ndarray]:
+    """Returns the clues of each entity's `draws` of log odds. Saved models rely on the order."""
     log_odds = draws.mean(axis=1)
     batch, probabilities = mean.batch, softmax(mean.logits).astype(float)
     every = np.arange(probabilities.shape[1])
@@ -134,4 +137,4 @@ def _clues(
         doubt + 4,
         np.log(size) - 5,
     ]
-    return np.column_stack([np.ones(len(lengths)), *looks, *training, *agreement, *setting])
+    return [np.ones(len(lengths)), *looks, *training, *agreement, *setting]

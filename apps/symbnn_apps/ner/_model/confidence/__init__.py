@@ -1,1 +1,1 @@
-"""From the network's draws to the probability that an entity is right."""
+"""From the network's posterior to the probability that an entity is right."""

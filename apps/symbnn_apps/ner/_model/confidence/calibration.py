@@ -1,85 +1,83 @@
-"""From draws of the network to the probability that an entity's span and type are both right.
+"""From the posterior's log odds to the probability that an entity's span and type are both right.
 
-In each draw, the product of the probabilities of an entity's tags is turned into log odds. A
-logistic regression, fitted on the dev set, scales these and shifts them by a few clues. What
-it learns holds only for text like the dev set, so a second one may cap it on other text.
+That probability is sigmoid(slope · log odds + the type's intercept), averaged over the posterior.
 """
 
 import dataclasses
-from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
-from symbnn_apps.ner._model.confidence.clues import CLUES, Bounds, clues_of
-from symbnn_apps.ner._model.confidence.likeness import KnownText
-from symbnn_apps.ner._model.confidence.log_odds import LogOdds
+from symbnn_apps.ner._model.confidence.log_odds import Evidence, evidence_of
 from symbnn_apps.ner._model.network.decoding import Spans
-from symbnn_apps.ner._model.network.heads import Passes
+from symbnn_apps.ner._model.network.heads import Heads, Passes
 
-_SHRINKAGE = 2.0  # Precision of the coefficients' prior, which a small dev set hardly moves.
+# Precisions of the priors, which a small dev set hardly moves.
+_TOWARDS_UNIT_SLOPE = 2.0
+_TOWARDS_NO_SHIFT = 0.5
+_TOWARDS_OTHER_TYPES = 8.0
 
-
-class Caution(NamedTuple):
-    """The coefficients that cap the confidence in passages unlike the `known` text."""
-
-    coefficients: np.ndarray
-    known: KnownText
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
+_WEIGHTS /= _WEIGHTS.sum()
 
 
 @dataclasses.dataclass(frozen=True)
 class Calibrator:
-    """The coefficients of the log odds and of each clue. The default changes nothing."""
+    """A slope, and an intercept for each type or one for all. The default changes nothing."""
 
-    coefficients: np.ndarray = dataclasses.field(default_factory=lambda: np.eye(1 + len(CLUES))[0])
-    caution: Caution | None = None
+    slope: float = 1.0
+    intercepts: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(1))
 
-    def clues(self, passes: Passes, spans: Spans, log_odds: LogOdds) -> np.ndarray:
-        """Returns, for each entity, the clues that the coefficients weigh."""
-        return clues_of(passes, spans, log_odds)
+    def moments(self, heads: Heads, passes: Passes, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the posterior mean and variance of each entity's probability."""
+        return posterior_moments(self.at_nodes(evidence_of(heads, passes, spans)))
 
+    def confidence(self, evidence: Evidence) -> np.ndarray:
+        """Returns the mean alone."""
+        return posterior_mean(self.at_nodes(evidence))
 
-class Evidence(NamedTuple):
-    """For each entity, its log odds in every draw (entities, samples) and its clues."""
-
-    log_odds: np.ndarray
-    clues: np.ndarray
-
-    @classmethod
-    def joined(cls, parts: Iterable["Evidence"]) -> "Evidence":
-        """Returns the entities of all parts. There must be at least one."""
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def at(self, chosen: np.ndarray) -> "Evidence":
-        """Returns the chosen entities."""
-        return Evidence(self.log_odds[chosen], self.clues[chosen])
+    def at_nodes(self, evidence: Evidence) -> np.ndarray:
+        """Returns the probabilities at the `nodes` of the entities' log odds."""
+        intercept = (evidence.is_type * self.intercepts).sum(axis=1)[:, None, None]
+        return (1 + np.tanh((self.slope * nodes(*evidence[:2]) + intercept) / 2)) / 2
 
 
-def calibrated_draws(evidence: Evidence, calibration: Calibrator) -> np.ndarray:
-    """Returns each entity's probability in each draw, before any caution."""
-    coefficients = calibration.coefficients
-    shift = (evidence.clues * coefficients[1:]).sum(axis=1, keepdims=True)
-    return 1 / (1 + np.exp(-(coefficients[0] * evidence.log_odds + shift)))
+def nodes(mean: np.ndarray, stddev: np.ndarray) -> np.ndarray:
+    """Returns the (entities, heads, nodes) points of Gauss-Hermite quadrature."""
+    return mean[..., None] + stddev[..., None] * _NODES
+
+
+def posterior_mean(values: np.ndarray) -> np.ndarray:
+    """Integrates values at the `nodes` over the mixture of the heads' Gaussians."""
+    return (values * _WEIGHTS).sum(axis=(1, 2)) / values.shape[1]
+
+
+def posterior_moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns their mean and variance."""
+    mean = posterior_mean(values)
+    return mean, posterior_mean((values - mean[:, None, None]) ** 2)
 
 
 def fit_calibration(
-    evidence: Evidence, right: np.ndarray, weights: np.ndarray | float = 1.0, clues: Bounds = CLUES
+    evidence: Evidence, right: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> Calibrator:
-    """Returns the coefficients under which the mean over draws best predicts `right`."""
+    """Returns the calibrator that best predicts `right`. A rare type follows the others."""
     from scipy.optimize import minimize  # Slow to import, and tagging does not need it.
 
-    identity = np.eye(1 + evidence.clues.shape[1])[0]
+    types, log_odds = evidence.is_type.shape[1], nodes(*evidence[:2])
+    no_change = np.eye(2 + types)[0]  # The slope, a shared intercept, and what each type adds.
+    precision = np.array([_TOWARDS_UNIT_SLOPE, _TOWARDS_NO_SHIFT, *[_TOWARDS_OTHER_TYPES] * types])
+
+    def calibrator(coefficients: np.ndarray) -> Calibrator:
+        return Calibrator(float(coefficients[0]), coefficients[1] + coefficients[2:])
 
     def loss_and_gradient(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        draws = calibrated_draws(evidence, Calibrator(coefficients))
-        mean = np.clip(draws.mean(axis=1), 1e-12, 1 - 1e-12)
-        slopes = (weights * (mean - right) / (mean * (1 - mean)))[:, None] * draws * (1 - draws)
-        gradient = np.append(np.sum(slopes * evidence.log_odds), slopes.sum(1) @ evidence.clues)
-        away = coefficients - identity
-        loss = _SHRINKAGE * away @ away / 2 - np.sum(
-            weights * np.log(np.where(right, mean, 1 - mean))
-        )
-        return loss, gradient / draws.shape[1] + _SHRINKAGE * away
+        values, away = calibrator(coefficients).at_nodes(evidence), coefficients - no_change
+        mean = np.clip(posterior_mean(values), 1e-12, 1 - 1e-12)
+        loss = precision @ away**2 / 2 - np.sum(weights * np.log(np.where(right, mean, 1 - mean)))
+        error, steepness = weights * (mean - right) / (mean * (1 - mean)), values * (1 - values)
+        shifts = (error * posterior_mean(steepness)) @ evidence.is_type
+        gradient = [error @ posterior_mean(steepness * log_odds), shifts.sum(), *shifts]
+        return loss, gradient + precision * away
 
-    bounds = [(0.05, None), *clues.values()]
-    return Calibrator(minimize(loss_and_gradient, identity, jac=True, bounds=bounds).x)
+    bounds = [(0.05, None), *[(None, None)] * (1 + types)]
+    return calibrator(minimize(loss_and_gradient, no_change, jac=True, bounds=bounds).x)

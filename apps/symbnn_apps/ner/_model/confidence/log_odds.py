@@ -1,66 +1,51 @@
-"""The network's own log odds that an entity's tags are all right, and their spread."""
+"""The network's own log odds that an entity's tags are all right, under the posterior."""
 
-import itertools
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
+from symbnn_apps.ner._model.network.decoding import Spans, softmax
 from symbnn_apps.ner._model.network.heads import Heads, Passes
-from symbnn_apps.ner._model.network.numpy_draws import Sampler
-from symbnn_apps.ner._model.network.numpy_network import MeanPass
 
 _TINY = 1e-30
 
 
-class LogOdds(NamedTuple):
-    """(entities, draws) values, and the (entities, heads) Gaussians that they nearly follow.
+class Evidence(NamedTuple):
+    """Each entity's log odds as a Gaussian for each head, (entities, heads), and its type."""
 
-    A few draws give a mean well and a variance badly, so `stddev` does not come from their spread.
-    """
-
-    draws: np.ndarray
     mean: np.ndarray
     stddev: np.ndarray
+    is_type: np.ndarray  # (entities, types)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Evidence"]) -> "Evidence":
+        """Returns the entities of all parts. There must be at least one."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def at(self, chosen: np.ndarray) -> "Evidence":
+        """Returns the chosen entities."""
+        return Evidence(*(rows[chosen] for rows in self))
 
 
-def draw_log_odds(heads: Heads, passes: Passes, spans: Spans) -> LogOdds:
-    """Draws every head at the entities' tokens. There must be at least one entity."""
+def evidence_of(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
+    """Linearises the log odds around each head's expected logits, so it takes no draws.
+
+    There must be at least one entity.
+    """
     tokens, classes = spans.tokens_and_classes()
-    edges = np.concatenate([tokens.searchsorted(spans.start), [len(tokens)]])
-    # A run takes the entities that begin in it, whole.
-    cuts = edges.searchsorted([run.start for run in heads.samplers[0].runs(len(tokens))]).tolist()
-    runs = []
-    for first, end in itertools.pairwise(dict.fromkeys([*cuts, len(spans.start)])):
-        rows = slice(edges[first], edges[end])
-        own = tokens[rows], classes[rows], edges[first : end + 1] - rows.start
-        pairs = zip(heads.samplers, passes.members, strict=True)
-        runs.append(_join([_draw_head(*pair, *own) for pair in pairs], axis=1))
-    return _join(runs, axis=0)
-
-
-def _join(parts: list[LogOdds], axis: int) -> LogOdds:
-    if len(parts) == 1:
-        return parts[0]
-    return LogOdds(*(np.concatenate(own, axis) for own in zip(*parts, strict=True)))
-
-
-def _draw_head(
-    sampler: Sampler, mean: MeanPass, tokens: np.ndarray, classes: np.ndarray, edges: np.ndarray
-) -> LogOdds:
-    firsts, places = edges[:-1], np.arange(len(tokens))
-    draws = sampler.draw(mean, tokens)
-    rivals = softmax(draws.logits)
-    hit, rivals[places, :, classes] = rivals[places, :, classes], 0
-    miss = np.einsum("tsc->ts", rivals) + _TINY  # 1 - hit would lose its digits.
-    right = np.multiply.reduceat(hit, firsts, dtype=float)
-    wrong = np.where(right < 0.999, 1 - right, np.add.reduceat(miss, firsts))
-
-    # The slope of the log odds in each logit, averaged over the draws.
-    samples = hit.shape[1]
-    slopes = np.einsum("tsc,ts->tc", rivals, 1 / miss) / -samples
-    slopes[places, classes] = 1
-    slopes *= (miss / wrong.repeat(edges[1:] - firsts, axis=0)).sum(1, keepdims=True) / samples
-    variance = sampler.variance_along(draws, slopes, firsts) * (samples > 1)
-    centre = np.log(right / wrong + _TINY).sum(axis=1, keepdims=True) / samples
-    return LogOdds(logit(right), centre, np.sqrt(variance)[:, None])
+    firsts, places = tokens.searchsorted(spans.start), np.arange(len(tokens))
+    means, variances = np.empty((2, len(firsts), len(passes.members)))
+    for head, (sampler, mean) in enumerate(zip(heads.samplers, passes.members, strict=True)):
+        noise = sampler.noise(mean, tokens)
+        rivals = softmax(sampler.expected_logits(mean, tokens, noise))
+        hit, rivals[places, classes] = rivals[places, classes], 0
+        miss = np.einsum("tc->t", rivals) + _TINY  # 1 - hit would lose its digits.
+        right = np.multiply.reduceat(hit, firsts, dtype=float)
+        wrong = np.where(right < 0.999, 1 - right, np.add.reduceat(miss, firsts))
+        rivals[places, classes] = -miss
+        slopes = rivals / -wrong.repeat(spans.end - spans.start).astype(np.float32)[:, None]
+        means[:, head] = np.log(right / wrong + _TINY)
+        variances[:, head] = sampler.variance_along(noise, slopes, firsts)
+    types = np.arange(passes.logits.shape[1] // 4)
+    return Evidence(means, np.sqrt(variances), spans.label[:, None] == types)

@@ -14,15 +14,16 @@ from symbnn_apps.ner._model.network.row_arithmetic import STEPS, Matrix, runs_of
 _NUMBERS_AT_ONCE = 1 << 16  # Draws are made in blocks that fit in the processor's cache.
 
 
-class LogitDraws(NamedTuple):
-    """Draws of some tokens' logits, and the size of the noise behind them, times `STEPS`.
+class Noise(NamedTuple):
+    """Some tokens' hidden units before the ReLU, and the size of the noise, times `STEPS`.
 
-    A variance is multiplied by that twice, and the logits not at all.
+    A variance is multiplied by that twice.
     """
 
-    logits: np.ndarray  # (tokens, samples, classes)
-    own_stddev: np.ndarray  # (tokens, hidden units); 0 where the mean's ReLU is shut.
-    side_stddev: np.ndarray  # The same for the neighbours' units, the left one's first.
+    own: np.ndarray  # (tokens, hidden units)
+    own_stddev: np.ndarray
+    sides: np.ndarray  # The same for the neighbours' units, the left one's first.
+    side_stddev: np.ndarray
     output_variance: np.ndarray  # (tokens, classes), from the output layer's weights.
 
 
@@ -66,38 +67,48 @@ class Sampler:
     def draw_all(self, mean: MeanPass) -> Iterator[np.ndarray]:
         """Yields (tokens, samples, classes) draws of every token's logits, a run at a time."""
         tokens = np.arange(len(mean.logits))
-        return (self.draw(mean, tokens[run]).logits for run in self.runs(len(tokens)))
+        runs = (tokens[run] for run in self.runs(len(tokens)))
+        return (self.draw(mean, run, self.noise(mean, run)) for run in runs)
 
-    def draw(self, mean: MeanPass, tokens: np.ndarray) -> LogitDraws:
-        """Draws the chosen tokens' logits.
+    def noise(self, mean: MeanPass, tokens: np.ndarray) -> Noise:
+        """Returns how the weights' noise reaches the chosen tokens."""
+        inputs = np.concatenate([table[rows[tokens]] for table, rows in mean.blocks], axis=1)
+        stddev = self._hidden_variance.consume(np.square(inputs, inputs))
+        stddev += self._hidden_bias_variance
+        own, stddev = mean.hidden.take(tokens, 0), np.sqrt(stddev, stddev)
+
+        beside = mean.beside[tokens]
+        is_there = (beside >= 0).astype(np.float32)[:, :, None]
+        sides = (mean.hidden[beside, : self._half] * is_there).reshape(own.shape)
+        # A neighbour's window is mostly the token's own, and so its variance is about the same.
+        side_stddev = (stddev[:, None, : self._half] * is_there).reshape(own.shape)
+        pooled = mean.pooled.take(mean.batch.mention[tokens], 0)
+        read = np.concatenate([np.maximum(own, 0), np.maximum(sides, 0), pooled], axis=1)
+        output = self._output_variance.consume(np.square(read, read)) + self._output_bias_variance
+        return Noise(own, stddev, sides, side_stddev, output)
+
+    def expected_logits(self, mean: MeanPass, tokens: np.ndarray, noise: Noise) -> np.ndarray:
+        """Returns the posterior mean of the chosen tokens' logits. Noise lifts a ReLU's mean."""
+        lift = self._response.consume(_relu_lift(noise.own, noise.own_stddev))
+        lift += self._side_response.consume(_relu_lift(noise.sides, noise.side_stddev))
+        return mean.logits[tokens] + lift / STEPS
+
+    def draw(self, mean: MeanPass, tokens: np.ndarray, noise: Noise) -> np.ndarray:
+        """Returns (tokens, samples, classes) draws of the chosen tokens' logits.
 
         A token's own hidden units are drawn from their exact Gaussian. Its neighbours' units and
         the output layer's weights add Gaussian noise of matching mean and variance.
         """
-        inputs = np.concatenate([table[rows[tokens]] for table, rows in mean.blocks], axis=1)
-        stddev = self._hidden_variance.consume(np.square(inputs, inputs))
-        stddev += self._hidden_bias_variance
-        centre, stddev = mean.hidden.take(tokens, 0), np.sqrt(stddev, stddev)
-        active = np.maximum(centre, 0)
-
-        beside = mean.beside[tokens]
-        is_there = (beside >= 0).astype(np.float32)[:, :, None]
-        sides = (mean.hidden[beside, : self._half] * is_there).reshape(centre.shape)
-        # A neighbour's window is mostly the token's own, and so its variance is about the same.
-        side_stddev = (stddev[:, None, : self._half] * is_there).reshape(centre.shape)
+        own, stddev, sides, side_stddev, output = noise
         lift = self._side_response.consume(_relu_lift(sides, side_stddev))
-        side_stddev *= sides > 0
-        pooled = mean.pooled.take(mean.batch.mention[tokens], 0)
-        read = np.concatenate([active, np.maximum(sides, 0), pooled], axis=1)
-        output = self._output_variance.consume(np.square(read, read)) + self._output_bias_variance
-        rest = output + self._side_variance.consume(np.square(side_stddev))
-
+        rest = output + self._side_variance.consume(np.square(side_stddev * (sides > 0)))
         logits = np.sqrt(rest)[:, None] * self._output_noise
-        logits += (STEPS * mean.logits[tokens] + lift - self._response.consume(active))[:, None]
+        centre = STEPS * mean.logits[tokens] + lift - self._response.consume(np.maximum(own, 0))
+        logits += centre[:, None]
         for run in runs_of(len(tokens), self._at_once):
-            logits[run] += self._responses(centre[run], stddev[run])
+            logits[run] += self._responses(own[run], stddev[run])
         logits *= 1 / STEPS
-        return LogitDraws(logits, stddev * (centre > 0), side_stddev, output)
+        return logits
 
     def _responses(self, centre: np.ndarray, stddev: np.ndarray) -> np.ndarray:
         """Returns the (tokens, samples, classes) logits that drawn hidden units give."""
@@ -111,9 +122,7 @@ class Sampler:
         samples, classes = self._output_noise.shape
         return logits.reshape(-1, len(centre), classes)[:samples].swapaxes(0, 1)
 
-    def variance_along(
-        self, draws: LogitDraws, slopes: np.ndarray, firsts: np.ndarray
-    ) -> np.ndarray:
+    def variance_along(self, noise: Noise, slopes: np.ndarray, firsts: np.ndarray) -> np.ndarray:
         """Returns the variance over the weights of each span's sum of `slopes` times logits.
 
         It is the delta method, so it takes no draws. The arrays have a row for each token of the
@@ -121,7 +130,7 @@ class Sampler:
         neighbours, and these paths add before they are squared. Different tokens' noise is taken
         to be independent.
         """
-        half, variance = self._half, np.square(slopes) * draws.output_variance
+        half, variance = self._half, np.square(slopes) * noise.output_variance
         paths = self._backward.consume(slopes.copy())
         own, sides = paths[:, : 2 * half], paths[:, 2 * half :]
         continues = np.ones(len(slopes), bool)
@@ -130,8 +139,8 @@ class Sampler:
         own[later - 1, :half] += sides[later, :half]
         own[later, :half] += sides[later - 1, half:]
         sides[later, :half] = sides[later - 1, half:] = 0
-        own *= draws.own_stddev
-        sides *= draws.side_stddev
+        own *= noise.own_stddev * (noise.own > 0)
+        sides *= noise.side_stddev * (noise.sides > 0)
         total = np.square(paths, paths).sum(axis=1) + variance.sum(axis=1)
         return np.add.reduceat(total, firsts) / STEPS**2
 

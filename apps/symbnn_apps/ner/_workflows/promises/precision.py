@@ -8,12 +8,8 @@ import numpy as np
 from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence, respelt
-from symbnn_apps.ner._model.confidence.calibration import (
-    Calibrator,
-    Evidence,
-    calibrated_draws,
-    fit_calibration,
-)
+from symbnn_apps.ner._model.confidence.calibration import Calibrator, fit_calibration
+from symbnn_apps.ner._model.confidence.log_odds import Evidence
 from symbnn_apps.ner._model.judging import judge
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._workflows.promises import bounds
@@ -40,7 +36,7 @@ class Findings(NamedTuple):
 
     def confidence(self, calibration: Calibrator) -> np.ndarray:
         """Returns each entity's confidence under a calibration."""
-        return calibrated_draws(self.evidence, calibration).mean(axis=1)
+        return calibration.confidence(self.evidence)
 
     def fitted(self) -> Calibrator:
         """Returns the calibration that suits these entities."""

@@ -1,0 +1,93 @@
+"""What the confidences of formats 1 and 2 share: they average over draws of the log odds."""
+
+import abc
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symbnn_apps.ner._model.confidence.calibration import Calibrator, nodes, posterior_moments
+from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
+from symbnn_apps.ner._model.network.heads import Heads, Passes
+from symbnn_apps.ner._model.network.numpy_draws import Sampler
+from symbnn_apps.ner._model.network.numpy_network import MeanPass
+
+_TINY = 1e-30
+
+
+class LogOdds(NamedTuple):
+    """(entities, draws) values, and the (entities, heads) Gaussians that they nearly follow.
+
+    A few draws give a mean well and a variance badly, so `stddev` does not come from their spread.
+    """
+
+    draws: np.ndarray
+    mean: np.ndarray
+    stddev: np.ndarray
+
+
+class DrawnCalibrator(Calibrator, abc.ABC):
+    """The confidence is the mean over the draws, and the variance an integral over Gaussians."""
+
+    def moments(self, heads: Heads, passes: Passes, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
+        log_odds = _draw_log_odds(heads, passes, spans)
+        points, draws = nodes(log_odds.mean, log_odds.stddev), log_odds.draws.shape[1]
+        clipped = logit(1 / (1 + np.exp(-points.reshape(len(points), -1))))
+        both = self.probabilities(np.hstack([log_odds.draws, clipped]), passes, spans, log_odds)
+        variance = posterior_moments(both[:, draws:].reshape(points.shape))[1]
+        return both[:, :draws].sum(axis=1) / draws, variance
+
+    @abc.abstractmethod
+    def probabilities(
+        self, values: np.ndarray, passes: Passes, spans: Spans, log_odds: LogOdds
+    ) -> np.ndarray:
+        """Calibrates (entities, any number) values of the log odds."""
+
+
+def regression(values: np.ndarray, clues: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """Returns a logistic regression's probabilities. The first weight is that of the values."""
+    shift = (np.column_stack(clues) * weights[1:]).sum(axis=1, keepdims=True)
+    return 1 / (1 + np.exp(-(weights[0] * values + shift)))
+
+
+def _draw_log_odds(heads: Heads, passes: Passes, spans: Spans) -> LogOdds:
+    """Draws every head at the entities' tokens. There must be at least one entity."""
+    tokens, classes = spans.tokens_and_classes()
+    edges = np.concatenate([tokens.searchsorted(spans.start), [len(tokens)]])
+    # A run takes the entities that begin in it, whole.
+    cuts = edges.searchsorted([run.start for run in heads.samplers[0].runs(len(tokens))]).tolist()
+    runs = []
+    for first, end in itertools.pairwise(dict.fromkeys([*cuts, len(spans.start)])):
+        rows = slice(edges[first], edges[end])
+        own = tokens[rows], classes[rows], edges[first : end + 1] - rows.start
+        pairs = zip(heads.samplers, passes.members, strict=True)
+        runs.append(_join([_draw_head(*pair, *own) for pair in pairs], axis=1))
+    return _join(runs, axis=0)
+
+
+def _join(parts: list[LogOdds], axis: int) -> LogOdds:
+    if len(parts) == 1:
+        return parts[0]
+    return LogOdds(*(np.concatenate(own, axis) for own in zip(*parts, strict=True)))
+
+
+def _draw_head(
+    sampler: Sampler, mean: MeanPass, tokens: np.ndarray, classes: np.ndarray, edges: np.ndarray
+) -> LogOdds:
+    firsts, places = edges[:-1], np.arange(len(tokens))
+    noise = sampler.noise(mean, tokens)
+    rivals = softmax(sampler.draw(mean, tokens, noise))
+    hit, rivals[places, :, classes] = rivals[places, :, classes], 0
+    miss = np.einsum("tsc->ts", rivals) + _TINY  # 1 - hit would lose its digits.
+    right = np.multiply.reduceat(hit, firsts, dtype=float)
+    wrong = np.where(right < 0.999, 1 - right, np.add.reduceat(miss, firsts))
+
+    # The slope of the log odds in each logit, averaged over the draws.
+    samples = hit.shape[1]
+    slopes = np.einsum("tsc,ts->tc", rivals, 1 / miss) / -samples
+    slopes[places, classes] = 1
+    slopes *= (miss / wrong.repeat(edges[1:] - firsts, axis=0)).sum(1, keepdims=True) / samples
+    variance = sampler.variance_along(noise, slopes, firsts) * (samples > 1)
+    centre = np.log(right / wrong + _TINY).sum(axis=1, keepdims=True) / samples
+    return LogOdds(logit(right), centre, np.sqrt(variance)[:, None])
