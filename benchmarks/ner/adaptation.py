@@ -13,12 +13,13 @@ from _shared import DEV, corpus, parser_for, save
 from scale import measure
 
 from bundled_taggers import BTC_DEV, wnut, written
+from symbnn_apps.ner._settings import BUNDLED_MODELS
 
 
 def main() -> None:
     """Each command starts with no cached states, so its time includes the encoding."""
     parser = parser_for(__doc__)
-    parser.add_argument("model", choices=["fast", "accurate"])
+    parser.add_argument("model", choices=BUNDLED_MODELS)
     args = parser.parse_args()
     news, before = corpus(args.data / DEV), cached(args.model)
     posts = [*wnut(args.data / "wnut17/emerging.test.annotated")]

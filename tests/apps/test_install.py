@@ -63,7 +63,9 @@ def requirement(kind, folder):
     source = copy_of_the_project(folder)
     if kind == "wheel":
         pip(sys.executable, "wheel", "--wheel-dir", folder, source)
-        return next(folder.glob("*.whl"))
+        (wheel,) = folder.glob("*.whl")
+        assert wheel.stat().st_size < 45e6
+        return wheel
     if not shutil.which("git"):
         pytest.skip("git is not installed")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate
-from symbnn_apps.ner._model.saving import bundled_path
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
 
@@ -26,12 +25,8 @@ def test_the_bundled_model_reads_any_case(case, decode):
     assert [(e.text, e.label) for e in found] == [(case(text), label) for text, label in ENTITIES]
 
 
-def test_the_bundled_model_is_within_its_size():
-    assert bundled_path("fast").stat().st_size <= 20_000_000
-
-
-def test_the_bundled_model_keeps_its_dev_scores(data_dir, tagger):
-    news = evaluate(data_dir / "conll2003/eng.testa", tagger)
+def test_the_bundled_models_keep_their_dev_scores(data_dir, tagger):
+    news = evaluate(data_dir / "conll2003/eng.testa", "conll-fast")
     assert news["f1"] >= 0.935
     assert news["ece"] <= 0.02
     assert news["error_auroc"] >= 0.9

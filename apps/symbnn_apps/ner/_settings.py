@@ -9,7 +9,9 @@ from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_EPOCHS, MAX_SAMPLES
 from symbnn_core.checks import between, one_of
 
-BUNDLED_MODELS = ("fast", "accurate", "multilingual")  # The first is the default.
+RESEARCH_ONLY_MODELS = ("conll-fast", "conll-accurate")
+BUNDLED_MODELS = ("fast", "accurate", "multilingual", *RESEARCH_ONLY_MODELS)  # The default first.
+CONLL_TERMS = "For research only, as Reuters holds the copyright in CoNLL-2003's text"
 DEFAULT_SAMPLES = {"viterbi": 16, "vote": 50}
 MASKS = ("none", "heavy", "light", "heavy_random", "light_random")
 

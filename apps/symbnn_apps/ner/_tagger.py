@@ -19,7 +19,8 @@ class Tagger:
     A tagger can be pickled. The copy of one with your own model holds that model whole.
 
     Args:
-        model: A model's file, or a bundled one: "fast" (the default), "accurate" or "multilingual".
+        model: A model's file, or a bundled one: "fast" (the default), "accurate", "multilingual"
+            or, for research only, "conll-fast" or "conll-accurate".
         min_confidence: Leave out entities below this confidence. The default is the threshold
             that `ner calibrate --precision` stored in the model, and else 0.
         samples: Weight draws behind each uncertainty: by default 16, or 50 for "vote".
@@ -52,6 +53,16 @@ class Tagger:
     def labels(self) -> list[str]:
         """The entity types that the model knows."""
         return list(self._runner.model.labels)
+
+    @property
+    def terms(self) -> str:
+        """The terms that the model comes under, or "" if its file states none."""
+        return self._runner.model.origin.terms
+
+    @property
+    def parent(self) -> str:
+        """The name of the model that it was adapted from, or "" if there is none."""
+        return self._runner.model.origin.parent
 
     def tag(self, text: str) -> list[Entity]:
         """Returns the entities of one text, in order."""

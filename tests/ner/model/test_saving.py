@@ -1,18 +1,28 @@
 import json
 
 import numpy as np
+import pytest
 
 from symbnn_apps._files.archive import load_archive, save_archive
 from symbnn_apps.ner import Tagger
 
 
-def test_a_model_from_the_first_release_predicts_as_it_did(saved):
+@pytest.mark.parametrize("name", ["kitchen.tagger", "v3.tagger"])
+def test_a_saved_model_predicts_as_it_did(saved, name):
+    saved = saved.with_name(name)
     record = json.loads(saved.with_suffix(".json").read_text(encoding="utf-8"))
     found = Tagger(saved).tag(record["text"])
     assert [list(e[:4]) for e in found] == [e[:4] for e in record["entities"]]
     np.testing.assert_allclose(
         [e[4:] for e in found], [e[4:] for e in record["entities"]], atol=1e-3
     )
+
+
+def test_a_model_of_format_3_keeps_its_cuts_terms_and_parent(saved):
+    tagger, text = Tagger(saved.with_name("v3.tagger")), "Anna-made 汤面"
+    assert [token.text for token in tagger.tokens(text)] == ["Anna", "-", "made", "汤", "面"]
+    assert [token.text for token in Tagger(saved).tokens(text)] == ["Anna-made", "汤面"]
+    assert (tagger.terms, tagger.parent) == ("CC0", "kitchen.tagger")
 
 
 def test_a_model_of_format_2_keeps_its_clues_and_caution(saved):

@@ -10,7 +10,7 @@ from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.saving import load_model
-from symbnn_apps.ner._settings import TagSettings, TrainSettings
+from symbnn_apps.ner._settings import CONLL_TERMS, TagSettings, TrainSettings
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._training.examples import Examples
 from symbnn_apps.ner._training.network.design import IN_CONTEXT
@@ -21,12 +21,26 @@ from symbnn_apps.ner._training.warm_start import WarmStart
 
 def test_a_new_type_is_learned_and_old_ones_stay(kitchen, symbnn, tmp_path):
     out = tmp_path / "model"
-    options = ["--init", "fast", "--out", out, "--epochs", 5, "--logdir", tmp_path / "logs"]
+    options = [
+        "--init",
+        "conll-fast",
+        "--terms",
+        "Ours",
+        "--out",
+        out,
+        "--epochs",
+        5,
+        "--logdir",
+        tmp_path / "logs",
+    ]
     result = symbnn("ner", "train", kitchen / "train", *options)
     assert result.code == 0
     assert "are held out" in result.err
     assert "take the place of PER" in result.err
+    assert "comes under the terms of conll-fast: For research only" in result.err
     tagger = Tagger(out)
+    assert (tagger.terms, tagger.parent) == (f"{CONLL_TERMS}; Ours", "conll-fast")
+    assert load_model(out).cuts == load_model("conll-fast").cuts
     assert tagger.labels == ["COOK", "LOC", "MISC", "ORG", "dish"]
     assert evaluate(kitchen / "dev", tagger, labels=["COOK", "dish"])["f1"] > 0.9
     found = tagger.tag("Clara made risotto today. Reuters opened an office in Nairobi.")
@@ -35,7 +49,7 @@ def test_a_new_type_is_learned_and_old_ones_stay(kitchen, symbnn, tmp_path):
 
 def test_shared_types_keep_their_weights_under_the_files_spelling(write):
     corpus = write("Maria B-per\ntook O\naspirin B-DRUG\nin O\nBerlin O\n")
-    model = load_model("fast")
+    model = load_model("conll-fast")
     start = WarmStart.of(model, Corpora.read([corpus], [corpus], Columns(), "utf-8"))
     assert (start.labels, start.added) == (["DRUG", "LOC", "MISC", "ORG", "per"], ["DRUG"])
     for part in ("output_kernel_mean", "output_bias_stddev"):
@@ -94,7 +108,7 @@ def test_what_cannot_go_with_init(kitchen, refusal, tmp_path, options, message):
 def start_on(write, *drugs):
     corpus = write("".join(f"he O\ntook O\n{drug} B-DRUG\ntoday O\n\n" for drug in drugs))
     corpora = Corpora.read([corpus], [corpus], Columns(), "utf-8")
-    return WarmStart.of(load_model("fast"), corpora)
+    return WarmStart.of(load_model("conll-fast"), corpora)
 
 
 def test_a_new_type_does_not_start_level_with_one_that_the_files_never_show(write):

@@ -10,7 +10,12 @@ from symbnn_apps._cli.options import add_seed, number_between
 from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._encoders.transformer.folder import encoder_files
 from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_COLUMNS, MAX_SAMPLES
-from symbnn_apps.ner._settings import BUNDLED_MODELS, DEFAULT_SAMPLES, TagSettings
+from symbnn_apps.ner._settings import (
+    BUNDLED_MODELS,
+    DEFAULT_SAMPLES,
+    RESEARCH_ONLY_MODELS,
+    TagSettings,
+)
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
 
 _SUFFIXES = {"htm": "html", "ndjson": "jsonl", "iob": "conll", "iob2": "conll", "bio": "conll"}
@@ -103,12 +108,15 @@ def add_labels(parser: argparse.ArgumentParser, meaning: str) -> None:
     )
 
 
+def model_names(default: str | None = None) -> str:
+    """Lists the bundled models for a help text."""
+    marks = dict.fromkeys(RESEARCH_ONLY_MODELS, " (research only)") | {default: " (the default)"}
+    return ", ".join(name + marks.get(name, "") for name in BUNDLED_MODELS)
+
+
 def add_model(parser: argparse.ArgumentParser, default: str = BUNDLED_MODELS[0]) -> None:
     """Adds `--model` and `--encoder`. The help names the command's `default`."""
-    names = ", ".join(
-        f"{name} (the default)" if name == default else name for name in BUNDLED_MODELS
-    )
-    parser.add_argument("--model", metavar="M", help=f"{names}, or a model's file")
+    parser.add_argument("--model", metavar="M", help=f"{model_names(default)}, or a model's file")
     parser.add_argument(
         "--encoder", metavar="D", help="folder with the model's transformer, in place of a download"
     )

@@ -3,11 +3,11 @@
 import argparse
 import functools
 
-from symbnn_apps._cli.ner.options import add_gold_columns, add_number, values
+from symbnn_apps._cli.ner.options import add_gold_columns, add_number, model_names, values
 from symbnn_apps._cli.options import add_training_options
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.ner._limits import MAX_EPOCHS
-from symbnn_apps.ner._settings import BUNDLED_MODELS, MASKS, TrainSettings
+from symbnn_apps.ner._settings import MASKS, TrainSettings
 
 SUMMARY = "train a tagger, or adapt one, on labelled text"
 
@@ -22,8 +22,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "(default: a tenth of TRAIN)",
     )
     add_training_options(parser)
+    parser.add_argument("--init", metavar="M", help=f"tagger to adapt: a file, or {model_names()}")
     parser.add_argument(
-        "--init", metavar="M", help=f"tagger to adapt: a file, or {', '.join(BUNDLED_MODELS)}"
+        "--terms",
+        default="",
+        metavar="TEXT",
+        help="terms to record in the model's file, after those of the tagger that it adapts",
     )
     parser.add_argument(
         "--encoder",
@@ -61,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
     from symbnn_apps.ner import train
 
     names = ["init", "encoder", "embeddings", "token_column", "tag_column", "encoding"]
-    names += ["force", "resume", "logdir"]
+    names += ["force", "resume", "logdir", "terms"]
     options = {name: getattr(args, name) for name in names} | values(args, TrainSettings)
     strategy = functools.partial(start_tensorflow, args.strategy)
     train(args.train, args.dev, args.out, strategy=strategy, progress=True, **options)

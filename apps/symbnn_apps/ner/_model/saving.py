@@ -1,7 +1,9 @@
 """A tagger's file, and the bundled ones."""
 
 import copyreg
+import dataclasses
 import errno
+import functools
 import os
 from pathlib import Path
 from typing import Any
@@ -15,22 +17,24 @@ from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._encoders.transformer.encoder import Transformer
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
 from symbnn_apps.ner._model._older import format_1, format_2
+from symbnn_apps.ner._model._older.terms import inferred_terms
 from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
 from symbnn_apps.ner._model.network.heads import head_in
 from symbnn_apps.ner._model.network.layout import WindowLayout
-from symbnn_apps.ner._model.trained import TaggerModel
+from symbnn_apps.ner._model.trained import Origin, TaggerModel
 from symbnn_apps.ner._settings import BUNDLED_MODELS
 from symbnn_apps.ner._text.pieces import CUTS, WORDS
 
 _FORMAT_VERSION = 3
+_VECTORS = "english-1"  # Other vectors must take another name: copies of bundled files cite it.
 _ENCODERS: dict[str, type[Encoder]] = {WordVectors.kind: WordVectors, Transformer.kind: Transformer}
 
 _loaded: dict[str, TaggerModel] = {}  # The bundled models that this process has read.
 
 
-def save_model(model: TaggerModel, path: PathLike) -> None:
-    """Writes a model atomically."""
+def save_model(model: TaggerModel, path: PathLike, *, to_bundle: bool = False) -> None:
+    """Writes a model atomically. Only a file `to_bundle` leaves out the package's word vectors."""
     intercepts = np.broadcast_to(model.calibration.intercepts, len(model.labels))
     metadata = {
         "labels": model.labels,
@@ -43,8 +47,13 @@ def save_model(model: TaggerModel, path: PathLike) -> None:
         "least_everyday_share": model.familiarity.least_share,
         "threshold": model.threshold,
         "cuts": model.cuts,
+        **model.origin._asdict(),
     }
     arrays = model.encoder.to_arrays()
+    if to_bundle and isinstance(model.encoder, WordVectors):
+        if not all(map(np.array_equal, arrays.values(), bundled_vectors().to_arrays().values())):
+            raise ValueError("a bundled model must read the package's word vectors")
+        metadata["vectors"], arrays = _VECTORS, {}
     for number, head in enumerate(model.heads):
         arrays |= {f"head{number}/{name}": w.astype(np.float16) for name, w in head.items()}
     save_archive(path, "tagger", _FORMAT_VERSION, metadata, arrays)
@@ -56,12 +65,14 @@ def load_model(path: PathLike | None) -> TaggerModel:
         return _bundled_model(BUNDLED_MODELS[0])
     if not os.path.isfile(path) and os.fspath(path) in BUNDLED_MODELS:
         return _bundled_model(os.fspath(path))
-    if not os.path.exists(path) and os.fspath(path).isalpha():
+    if not os.path.exists(path) and os.fspath(path).replace("-", "").replace("_", "").isalpha():
         hint = f"no such file; the bundled models are {', '.join(BUNDLED_MODELS)}"
         raise FileNotFoundError(errno.ENOENT, hint, os.fspath(path))
     archive = load_archive(path, "tagger", _FORMAT_VERSION)
     try:
-        return format_1.model_in(archive) if archive.format_version == 1 else _model_in(archive)
+        if archive.format_version == 1:
+            return dataclasses.replace(format_1.model_in(archive), origin=_origin_in(archive))
+        return _model_in(archive)
     except (LookupError, TypeError, ValueError):
         raise damaged(path) from None
 
@@ -76,7 +87,7 @@ def _model_in(archive: Archive) -> TaggerModel:
     return TaggerModel(
         [str(label) for label in metadata["labels"]],
         WindowLayout(**metadata["layout"]),
-        _ENCODERS[metadata["encoder"]].from_arrays(arrays),
+        _encoder_in(archive),
         [head_in(arrays, f"head{number}/") for number in range(metadata["heads"])],
         metadata["training"],
         calibration,
@@ -85,7 +96,20 @@ def _model_in(archive: Archive) -> TaggerModel:
         ),
         float(metadata["threshold"]),
         CUTS[CUTS.index(metadata.get("cuts", WORDS))],
+        _origin_in(archive),
     )
+
+
+def _encoder_in(archive: Archive) -> Encoder:
+    if archive.metadata.get("vectors") == _VECTORS:
+        return bundled_vectors()
+    return _ENCODERS[archive.metadata["encoder"]].from_arrays(archive.arrays)
+
+
+def _origin_in(archive: Archive) -> Origin:
+    if archive.format_version < 3:
+        return Origin(inferred_terms(archive))
+    return Origin(*(str(archive.metadata.get(field, "")) for field in Origin._fields))
 
 
 def damaged(path: PathLike | None) -> InputError:
@@ -97,6 +121,13 @@ def damaged(path: PathLike | None) -> InputError:
 def bundled_path(name: str) -> Path:
     """Returns the file of one of `BUNDLED_MODELS`."""
     return Path(__file__).parents[1] / "data" / f"{name}.tagger"
+
+
+@functools.cache
+def bundled_vectors() -> WordVectors:
+    """Returns the English word vectors, which the bundled models share and a new tagger copies."""
+    path = bundled_path(_VECTORS).with_suffix(".vectors")
+    return WordVectors.from_arrays(load_archive(path, "table of word vectors", 1).arrays)
 
 
 def _bundled_model(name: str) -> TaggerModel:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,18 @@ from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
 from symbnn_apps.ner._model.network.layout import WindowLayout
 from symbnn_apps.ner._text.pieces import WORDS
+
+
+class Origin(NamedTuple):
+    """The terms that a model comes under, and the name of the one that it was adapted from."""
+
+    terms: str = ""
+    parent: str = ""
+
+    def passed_on(self, name: str, terms: str) -> "Origin":
+        """Returns the origin of a model adapted from this one, `name`, under further `terms`."""
+        is_new = terms not in self.terms
+        return Origin("; ".join(filter(None, [self.terms, terms * is_new])), name)
 
 
 @dataclasses.dataclass
@@ -30,6 +42,7 @@ class TaggerModel:
         familiarity: What the training text was like.
         threshold: The least confidence of the entities that are kept by default.
         cuts: How the text that it learned from was cut. See `_text/pieces.py`.
+        origin: Its terms and its parent.
     """
 
     labels: list[str]
@@ -41,6 +54,7 @@ class TaggerModel:
     familiarity: EverydayWords = dataclasses.field(default_factory=EverydayWords)
     threshold: float = 0.0
     cuts: str = WORDS
+    origin: Origin = dataclasses.field(default_factory=Origin)
 
     def wanted(self, labels: Sequence[str] | None) -> np.ndarray:
         """Tells which of the model's types are named, in any letter case. None names all."""

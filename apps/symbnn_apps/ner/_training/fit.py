@@ -16,7 +16,7 @@ from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
 from symbnn_apps.ner._model.saving import save_model
-from symbnn_apps.ner._model.trained import TaggerModel
+from symbnn_apps.ner._model.trained import Origin, TaggerModel
 from symbnn_apps.ner._settings import TrainSettings
 from symbnn_apps.ner._training.batches import dev_data, training_data
 from symbnn_apps.ner._training.best_epoch import KeepBest
@@ -37,6 +37,7 @@ def fit_tagger(
     out: PathLike,
     *,
     start: WarmStart | None = None,
+    origin: Origin | None = None,
     design: Design | None = None,
     resume: bool = False,
     logdir: PathLike | None = None,
@@ -81,7 +82,7 @@ def fit_tagger(
     if is_chief(strategy):
         heads, epoch, f1 = keeper.result()
         best = tagger(heads, training=record | {"epoch": epoch, "dev_f1": f1})
-        best.cuts = corpora.cuts
+        best.cuts, best.origin = corpora.cuts, origin or Origin()
         best.calibration = held_out_calibration(best, examples.held)
         best.familiarity = familiarity.extended(corpora)
         save_model(best, out)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from symbnn_apps._files.errors import InputError, note
+from symbnn_apps._files.errors import InputError, note, printable
 from symbnn_apps._files.files import PathLike, reserved
 from symbnn_apps._files.guard import check_training_outputs
 from symbnn_apps._training.devices import is_chief
@@ -19,7 +19,8 @@ from symbnn_apps.ner._encoders.transformer.folder import encoder_files
 from symbnn_apps.ner._encoders.vector_files import load_embeddings
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
 from symbnn_apps.ner._model.runner import Runner
-from symbnn_apps.ner._model.saving import load_model
+from symbnn_apps.ner._model.saving import bundled_vectors
+from symbnn_apps.ner._model.trained import Origin
 from symbnn_apps.ner._settings import TagSettings, TrainSettings
 from symbnn_apps.ner._text.pieces import PIECES
 from symbnn_apps.ner._training.warm_start import WarmStart
@@ -34,6 +35,7 @@ def train(
     embeddings: PathLike | None = None,
     encoder: PathLike | None = None,
     init: PathLike | None = None,
+    terms: str = "",
     epochs: int = TrainSettings.epochs,
     patience: int = TrainSettings.patience,
     scheme: str = TrainSettings.scheme,
@@ -57,11 +59,12 @@ def train(
             training files is held out.
         out: Model file to write. `OUT.checkpoint` exists beside it during training.
         embeddings: A GloVe, word2vec or fastText text file, commonest words first. The default
-            is the English vectors inside the model "fast".
+            is the English vectors that the model "fast" reads.
         encoder: A BERT-like model to read in place of word vectors: a folder, or a name on Hugging
             Face. With `init`, a folder that holds that model's encoder.
         init: A tagger to adapt, as a file or a bundled name. It brings its encoder, and its
             posterior becomes the prior.
+        terms: The terms that the model comes under, for its file. Those of `init` are carried on.
         epochs: Most passes over the corpus. The learning rate falls to nothing over these.
         patience: Stop after this many epochs without a better dev F1.
         scheme: The symmetry-breaking mask. See `tfp_symbnn.symmetry_masks`.
@@ -104,11 +107,14 @@ def train(
     model = None if init is None else Runner.load(init, TagSettings(encoder=encoder)).model
     columns, cuts = Columns(token_column, tag_column), model.cuts if model else PIECES
     corpora = Corpora.read(train_files, dev_files, columns, encoding, cuts)
-    start = None
+    start, origin = None, Origin(terms)
     if model is None:
         corpora = corpora.with_labels(corpora.labels)
         reader = _new_encoder(embeddings, encoder, encoding, progress).training(progress)
     else:
+        origin = model.origin.passed_on(os.path.basename(init or ""), terms)
+        if model.origin.terms:
+            note(f"note: {out} comes under the terms of {init}: {printable(model.origin.terms)}")
         reader = model.encoder.training(progress)
         start = WarmStart.of(dataclasses.replace(model, encoder=reader), corpora)
         corpora = corpora.with_labels(start.labels)
@@ -122,7 +128,7 @@ def train(
     writes = strategy is None or is_chief(strategy)
     with reserved(out, force=force) if writes else contextlib.nullcontext():
         options = {"resume": resume, "logdir": logdir, "strategy": strategy, "progress": progress}
-        return fit_tagger(corpora, reader, settings, out, start=start, **options)
+        return fit_tagger(corpora, reader, settings, out, start=start, origin=origin, **options)
 
 
 def _listed(files: PathLike | Sequence[PathLike] | None) -> list[PathLike]:
@@ -136,7 +142,7 @@ def _new_encoder(
         return Transformer.named(name)
     if embeddings is not None:
         return WordVectors(load_embeddings(embeddings, encoding, progress=progress))
-    return load_model(None).encoder
+    return bundled_vectors()
 
 
 def _explain(corpora: Corpora, start: WarmStart | None) -> None:

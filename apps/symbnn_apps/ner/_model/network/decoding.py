@@ -12,7 +12,9 @@ BEGIN, INSIDE, END, SINGLE = range(4)
 _IS_OPEN = np.isin(range(4), (1 + BEGIN, 1 + INSIDE))
 _CONTINUES = np.isin(range(4), (1 + INSIDE, 1 + END))
 _SMALLEST = 1e-6
-_NAME_TYPE = re.compile("per(son)?|loc(ation)?|gpe|org(ani[sz]ation)?|misc", re.IGNORECASE)
+_NAME_TYPE = re.compile(  # And the other bundled types, of which no web address is a part either.
+    "(?i)per(son)?|loc(ation)?|gpe|org(ani[sz]ation)?|misc|date|time|money|percent|address"
+)
 
 
 class Spans(NamedTuple):

@@ -2,12 +2,10 @@
 
 import functools
 from collections.abc import Iterable, Iterator
-from typing import cast
 
 import regex
 
-from symbnn_apps.ner._encoders.word_vectors import WordVectors
-from symbnn_apps.ner._model.saving import load_model
+from symbnn_apps.ner._model.saving import bundled_vectors
 from symbnn_apps.ner._workflows.redaction.pieces import PER, Mark
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 
@@ -77,7 +75,7 @@ _BEFORE_DOSE = regex.compile(r" ?\d[\d.,/]* ?(?i:mg|mcg|[µμ]g|ml|g|iu|units?|m
 @functools.lru_cache(maxsize=100_000)
 def commonness(word: str) -> tuple[int, int]:
     """Returns how common a word is in lower case and capitalised: 0 if unknown, 39 for "will"."""
-    return cast(WordVectors, load_model(None).encoder).commonness(word.lower())
+    return bundled_vectors().commonness(word.lower())
 
 
 def is_ordinary(word: str) -> bool:
