@@ -14,6 +14,7 @@ from symbnn_apps._files.guard import check_outputs
 # Each file of the working folder that a line names is an input.
 COMMANDS = {
     "ner tag a --model m --encoder e": "--out",
+    "ner entities a --model m --encoder e": "--out",
     "ner select a --labelled b --model m": "--out",
     "ner redact a --model m": "--out",
     "ner review - --model m --port 0": "--out",

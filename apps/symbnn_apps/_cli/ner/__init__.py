@@ -1,10 +1,11 @@
 """The `symbnn ner` commands, one in each file. Each imports what it needs when it runs."""
 
-from symbnn_apps._cli.ner import calibrate, evaluate, redact, review, select, tag, train
+from symbnn_apps._cli.ner import calibrate, entities, evaluate, redact, review, select, tag, train
 from symbnn_apps._cli.options import Subparsers, add_encoding
 
 _COMMANDS = {
     "tag": tag,
+    "entities": entities,
     "train": train,
     "evaluate": evaluate,
     "select": select,

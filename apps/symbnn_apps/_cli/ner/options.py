@@ -9,7 +9,7 @@ from typing import Any
 from symbnn_apps._cli.options import add_seed, number_between
 from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._encoders.transformer.folder import encoder_files
-from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_COLUMNS, MAX_SAMPLES
+from symbnn_apps.ner._limits import MAX_BATCH_TOKENS, MAX_COLUMNS, MAX_JOBS, MAX_SAMPLES
 from symbnn_apps.ner._settings import (
     BUNDLED_MODELS,
     DEFAULT_SAMPLES,
@@ -18,7 +18,8 @@ from symbnn_apps.ner._settings import (
 )
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
 
-_SUFFIXES = {"htm": "html", "ndjson": "jsonl", "iob": "conll", "iob2": "conll", "bio": "conll"}
+_SUFFIXES = {"htm": "html", "json": "jsonl", "ndjson": "jsonl"}
+_SUFFIXES |= dict.fromkeys(["iob", "iob2", "bio"], "conll")
 _NOT_WRITTEN = ("xlsx", "xls", "ods", "parquet", "pq", "gz", "zip")
 
 
@@ -96,6 +97,12 @@ def format_for(out: str | None, formats: Sequence[str]) -> str:
     if named in _NOT_WRITTEN:
         raise InputError(f"{out}: cannot write .{suffix}; end the name in .{' or .'.join(formats)}")
     return named if named in formats else formats[0]
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    """Adds `--jobs`."""
+    meaning = "processes, each on one core (default: one process, which uses up to two)"
+    add_number(parser, "--jobs", 1, MAX_JOBS, None, meaning)
 
 
 def add_labels(parser: argparse.ArgumentParser, meaning: str) -> None:

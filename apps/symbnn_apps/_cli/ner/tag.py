@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from symbnn_apps._cli.ner.options import (
     add_files,
     add_input_format,
+    add_jobs,
     add_labels,
     add_model_options,
     add_number,
@@ -19,7 +20,6 @@ from symbnn_apps._cli.ner.options import (
 )
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.guard import check_outputs
-from symbnn_apps.ner._limits import MAX_JOBS
 from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, TagSettings
 
 if TYPE_CHECKING:
@@ -57,8 +57,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--near-misses", action="store_true", help="also list spans that were almost entities"
     )
     add_input_format(parser)
-    meaning = "processes, each on one core (default: one process, which uses up to two)"
-    add_number(parser, "--jobs", 1, MAX_JOBS, None, meaning)
+    add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:

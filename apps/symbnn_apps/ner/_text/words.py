@@ -6,6 +6,7 @@ import unicodedata
 import regex
 
 _NAME_WORD = regex.compile(r"[\p{L}\p{Nd}](?:[\p{L}\p{Nd}\p{M}]|['’](?=\p{L}{2}))*")
+_WRAP = regex.compile(r"[-‐]\s*\n\s*(?=\p{Ll})")
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 )
@@ -20,4 +21,4 @@ def folded(word: str) -> str:
 
 def name_words(name: str) -> list[str]:
     """Returns a name's words as they are written."""
-    return _NAME_WORD.findall(regex.sub(r"[-‐]\s*\n\s*(?=\p{Ll})", "", name))
+    return _NAME_WORD.findall(_WRAP.sub("", name))

@@ -115,6 +115,19 @@ def test_a_key_keeps_pseudonyms_and_is_private(tmp_path):
     assert key.read_text() == other
 
 
+def test_pseudonyms_group_names_as_the_table_of_entities_does():
+    text = "The International Monetary Fund (IMF) and Siemens AG met. Then Siemens left."
+    assert numbered().redact(text) == "The [ORG_1] ([ORG_1]) and [ORG_2] met. Then [ORG_2] left."
+
+
+def test_a_key_may_list_a_names_words_in_any_order(tmp_path):
+    entries = [[7, "PER", "adams", "john"], [3, "ORG", "ag", "siemens"], [2, "LOC", "newyork"]]
+    key = tmp_path / "key"
+    key.write_text(json.dumps({"format": "symbnn key", "version": 1, "pseudonyms": entries}))
+    clean = Redactor("fast", key=key, threshold=0.5).redact("Mr Adams left Siemens AG in New York.")
+    assert clean == "Mr [PER_7] left [ORG_3] in [LOC_2]."
+
+
 def test_records_are_copied_with_their_other_values(redactor):
     record = {"name": {"first": "Long"}, "tel": 2025550143, "n": [1, 2.5, None, True], 7: ("a",)}
     record["mean"] = float("nan")

@@ -27,7 +27,7 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     Opened,
     Piece,
 )
-from symbnn_apps.ner._workflows.redaction.placeholders import PLACEHOLDER, Pseudonyms, names_of
+from symbnn_apps.ner._workflows.redaction.placeholders import PLACEHOLDER, Pseudonyms, name_of
 from symbnn_apps.ner._workflows.redaction.recognisers.addresses import whole_addresses
 from symbnn_apps.ner._workflows.redaction.recognisers.identifiers import identifiers
 from symbnn_apps.ner._workflows.redaction.sweep import Terms, swept
@@ -149,7 +149,7 @@ class Run:
         """A name that runs over a line's end gets a placeholder on each, so that the lines stay."""
         placed = [(n, mark) for n, marks in enumerate(removals) for mark in marks]
         numbered = [own for own in placed if self._choices.is_numbered or pieces[own[0]].is_unique]
-        names = names_of([(pieces[n].text, mark) for n, mark in numbered])
+        names = [name_of(pieces[n].text, mark) for n, mark in numbered]
         numbers = dict(zip(numbered, self._pseudonyms.numbers(names), strict=True))
         edits: list[list[Edit]] = [[] for _ in pieces]
         for n, mark in placed:

@@ -1,0 +1,1 @@
+"""From mentions to the people, places and organisations that they name."""
