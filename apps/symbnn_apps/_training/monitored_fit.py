@@ -24,6 +24,7 @@ class Monitor(NamedTuple):
     progress: str | None = None
     logdir: PathLike | None = None
     checkpoint: Checkpoint | None = None
+    shows_f1: bool = True
 
 
 def fit(
@@ -47,7 +48,7 @@ def fit(
         validation_data: As in `model.fit`.
         callbacks: These run first, so what they add to the logs reaches TensorBoard and the bar.
     """
-    label, logdir, checkpoint = monitor
+    label, logdir, checkpoint, shows_f1 = monitor
     first_epoch = checkpoint.restore(model) if checkpoint else 0
     chief, callbacks = is_chief(model.distribute_strategy), list(callbacks)
     if logdir is not None and chief:
@@ -63,7 +64,7 @@ def fit(
             initial_epoch=first_epoch,
             steps_per_epoch=steps_per_epoch,
             validation_data=validation_data,
-            callbacks=callbacks if bar.disable else [*callbacks, _Advance(bar)],
+            callbacks=callbacks if bar.disable else [*callbacks, _Advance(bar, shows_f1)],
             shuffle=False,
             verbose=0,
         )
@@ -84,9 +85,10 @@ def _loggers(logdir: Path, *, is_resumed: bool) -> list[keras.callbacks.Callback
 class _Advance(keras.callbacks.Callback):
     """Moves one bar through the whole run. Keras's own bars write to standard output."""
 
-    def __init__(self, bar: tqdm) -> None:
+    def __init__(self, bar: tqdm, shows_f1: bool) -> None:
         super().__init__()
         self._bar = bar
+        self._shown = ("elbo", "f1") if shows_f1 else "elbo"
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._before = epoch * self.params["steps"]
@@ -95,6 +97,6 @@ class _Advance(keras.callbacks.Callback):
         self._bar.update(self._before + min(batch + 1, self.params["steps"]) - self._bar.n)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, Any]) -> None:
-        shown = {name: float(x) for name, x in logs.items() if name.endswith(("elbo", "f1"))}
+        shown = {name: float(x) for name, x in logs.items() if name.endswith(self._shown)}
         self._bar.set_postfix(shown, refresh=False)
         self.on_train_batch_end(self.params["steps"] - 1)

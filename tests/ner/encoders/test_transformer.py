@@ -15,6 +15,8 @@ from symbnn_apps.ner import Tagger, evaluate, train
 from symbnn_apps.ner._encoders.transformer.encoder import Transformer
 from symbnn_apps.ner._encoders.transformer.runtime import Runtime, windows
 from symbnn_apps.ner._text.batch import Batch
+from symbnn_apps.ner._text.passages import Passage
+from symbnn_apps.ner._text.spelling import GLUE
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 
 pytestmark = pytest.mark.xdist_group("tiny transformer")
@@ -51,6 +53,16 @@ def textbook_bert(folder, pieces):
         wide *= stats.norm.cdf(wide)
         layers.append(norm(x + dense(wide, f"{name}.output.dense"), f"{name}.output"))
     return layers
+
+
+def test_glued_tokens_are_read_as_one_text_and_share_a_piece(tiny_bert):
+    def encoded(*tokens):
+        passage = Passage("", 0, [*tokens], [], [], [len(tokens)])
+        return Transformer.named(tiny_bert).encode(Batch.of([passage]))
+
+    whole, cut = encoded("Anna", "made", "soup"), encoded("Anna", f"ma{GLUE}", "de", "soup")
+    np.testing.assert_array_equal(cut.vectors, whole.vectors[[0, 1, 1, 2]])
+    assert (cut.traits != whole.traits[[0, 1, 1, 2]]).any(axis=1).tolist() == [0, 0, 1, 0]
 
 
 def test_states_are_berts_averaged_over_each_words_pieces(tiny_bert):

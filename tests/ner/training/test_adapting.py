@@ -63,7 +63,8 @@ def test_a_dev_file_may_hold_only_types_that_the_model_had(write, symbnn, refusa
     planets = write("We O\nflew O\nto O\nMars B-PLANET\n", "planets")
     assert "that the model will have" in refusal("train", drugs, *options, planets)
     places = write("We O\nflew O\nto O\nOslo B-loc\n", "places")
-    assert symbnn("ner", "train", drugs, *options, places).code == 0
+    result = symbnn("ner", "train", drugs, *options, places)
+    assert (result.code, "F1" in result.err, "too few held-out" in result.err) == (0, False, True)
     assert load_model(tmp_path / "model").training["dev_f1"] == 1
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -66,8 +67,10 @@ def test_a_model_is_scored_on_the_chosen_labels(write, records, symbnn):
     path = write(GOLD)
     (scores,) = records("evaluate", path, "--json")
     assert [scores[name] for name in ("sentences", "tokens", "entities")] == [2, 9, 2]
-    assert ratios(scores) == pytest.approx([1 / 3, 1 / 2, 0.4])
-    assert "has no LOC, MISC" in symbnn("ner", "evaluate", path).err
+    assert ratios(scores) == pytest.approx([1, 1 / 2, 2 / 3])
+    assert re.search("has no .*LOC, MISC.* not scored", symbnn("ner", "evaluate", path).err)
+    (named,) = records("evaluate", path, "--json", "--labels", "PER,LOC,ORG,MISC")
+    assert ratios(named) == pytest.approx([1 / 3, 1 / 2, 0.4])
     (chosen,) = records("evaluate", write(GOLD.lower()), "--json", "--labels", "per, ORG")
     assert ratios(chosen) == pytest.approx([1, 1 / 2, 2 / 3])
 
@@ -92,6 +95,38 @@ def test_a_file_with_no_entities_scores_zero(write):
     assert (scores["entities"], scores["f1"], scores["ece"]) == (0, 0, None)
 
 
+def test_a_file_with_no_entities_shows_what_is_not_one(write, capsys):
+    scores = evaluate(write("We O\nflew O\nto O\nBerlin O\n. O\n"))
+    assert (scores["types"]["LOC"]["precision"], scores["ece"] > 0.5) == (0, True)
+    assert "each one found is wrong" in capsys.readouterr().err
+
+
+def test_a_type_under_another_usual_name_is_the_models(write, capsys):
+    path = write(GOLD.replace("PER", "PERSON").replace("ORG", "GPE"))
+    scores = evaluate(path)
+    assert (scores["f1"], [*scores["types"]]) == (1, ["LOC", "PER"])
+    assert "reading GPE as LOC, PERSON as PER" in capsys.readouterr().err
+    assert [*evaluate(path, label_map={"PER": "person"})["types"]] == ["LOC", "PERSON"]
+    assert evaluate(path, label_map={"GPE": "ORG"})["recall"] == 0.5
+
+
+def test_a_name_inside_a_compound_counts_only_where_the_file_could_label_it(write, saved, symbnn):
+    model, words = (
+        saved.with_name("v3.tagger"),
+        ["Clara", "ate", "with", "Farid-today", "汤面", "."],
+    )
+    tagged = symbnn("ner", "tag", write(text := " ".join(words), "a.txt"), "--model", model)
+    assert '"Farid"' in tagged.out
+    gold = write("".join(f"{word} {'O' if i else 'B-COOK'}\n" for i, word in enumerate(words)))
+    scores = evaluate(gold, model)
+    assert (scores["precision"], scores["tokens"]) == (1, len(words))
+    spans = write(json.dumps({"text": text, "spans": [[0, 5, "COOK"]]}), "spans")
+    assert evaluate(spans, model)["precision"] == 0.5
+    rows = symbnn("ner", "tag", gold, "--model", model, "--format", "conll").out
+    assert rows.split()[::2] == words
+    assert ratios(evaluate(gold, predictions=write(rows, "guess"))) == ratios(scores)
+
+
 def test_refusals(write, refusal, saved):
     gold = write(GOLD)
     other = write(GOLD.replace("trains", "buses"), "other")
@@ -111,7 +146,8 @@ def test_unshared_types_are_noted_and_can_be_mapped(write, symbnn, records, refu
     assert "has no LOC, ORG, PER, unlike the predictions" in notes
     assert "has firm, group, person, unlike the predictions" in notes
     arguments += ["--map", "Person=per, firm=ORG,group=ORG"]
-    (scores,) = records(*arguments)
+    assert [*records(*arguments)[0]["types"]] == ["ORG", "PER"]
+    (scores,) = records(*arguments, "--labels", "PER,ORG,LOC")
     assert ratios(scores)[:2] == [3 / 4, 1]  # Neighbours that now have one type stay apart.
     assert [*scores["types"]] == ["LOC", "ORG", "PER"]
     assert not symbnn("ner", *arguments, "--labels", "PER,ORG").err
@@ -122,7 +158,7 @@ def test_unshared_types_are_noted_and_can_be_mapped(write, symbnn, records, refu
 
 def test_a_models_type_can_be_mapped_onto_the_files(write, saved, capsys):
     path = write("Anna B-person\nmade O\nsoup B-dish\ntoday O\n. O\n")
-    assert evaluate(path, saved)["f1"] == 0.5
+    assert evaluate(path, saved)["recall"] == 0.5
     assert "has person, unlike the model" in capsys.readouterr().err
     assert evaluate(path, saved, label_map={"COOK": "person"})["types"]["person"]["f1"] == 1
 

@@ -49,9 +49,9 @@ def run(args: argparse.Namespace) -> int:
     inputs = InputFiles(args.files, reading(args), args.out)
     read = [*inputs.files, *args.labelled, *model_files(args)]
     check_outputs([args.out], read, force=args.force)
-    labelled = (s for path in args.labelled for s in read_corpus(path, Columns(), args.encoding))
-    shortlist = Shortlist(args.count, labelled)
     runner = Runner.load(args.model, TagSettings(seed=args.seed, encoder=args.encoder))
+    corpora = (read_corpus(f, Columns(), args.encoding, runner.model.cuts) for f in args.labelled)
+    shortlist = Shortlist(args.count, (sentence for corpus in corpora for sentence in corpus))
     for measured in doubts(runner, inputs.read(runner.settings.batch_size)):
         shortlist.add(*measured)
 

@@ -4,9 +4,17 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from symbnn_apps._files.errors import note
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, spread
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS, Passage, group_up_to
 from symbnn_apps.ner._text.pieces import cut_given
+
+_USUAL_NAMES = {
+    **dict.fromkeys(["person", "pers"], "per"),
+    **dict.fromkeys(["location", "gpe", "place"], "loc"),
+    **dict.fromkeys(["organisation", "organization", "corporation", "company"], "org"),
+    "miscellaneous": "misc",
+}
 
 
 class Sentence(NamedTuple):
@@ -39,6 +47,27 @@ def respelt(sentences: Sequence[Sentence], labels: Sequence[str]) -> list[Senten
         s._replace(tags=[tag[:2] + spellings.get(tag[2:].casefold(), tag[2:]) for tag in s.tags])
         for s in sentences
     ]
+
+
+def under_known_names(
+    sentences: Sequence[Sentence], labels: Sequence[str], name: str, kept: Iterable[str] = ()
+) -> list[Sentence]:
+    """Writes a file's types as a model with `labels` does, but for those to be `kept`."""
+    sentences, kept = respelt(sentences, labels), {label.casefold() for label in kept}
+    known = {_usual_name(label): label for label in labels}
+    new = {
+        own: known[_usual_name(own)]
+        for own in labels_of(sentences)
+        if own not in labels and own.casefold() not in kept and _usual_name(own) in known
+    }
+    if new:
+        pairs = ", ".join(f"{own} as {label}" for own, label in new.items())
+        note(f"note: {name}: reading {pairs}, as the model calls them")
+    return [s._replace(tags=[t[:2] + new.get(t[2:], t[2:]) for t in s.tags]) for s in sentences]
+
+
+def _usual_name(label: str) -> str:
+    return _USUAL_NAMES.get(label.casefold(), label.casefold())
 
 
 def in_pieces(sentence: Sentence) -> Sentence:

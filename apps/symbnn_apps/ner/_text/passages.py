@@ -22,6 +22,7 @@ class Passage(NamedTuple):
         section: Counts up at each break in the document that no context may cross.
         is_given: Whether a file gave the tokens, so that their spacing in `text` means nothing.
         is_final: Whether tags go with the tokens, so that no model may cut them further.
+        mended: The `starts` of the tokens that open a sentence only for a model that reads words.
     """
 
     text: str
@@ -34,6 +35,7 @@ class Passage(NamedTuple):
     section: int = 0
     is_given: bool = False
     is_final: bool = False
+    mended: Sequence[int] = ()
 
     def extent(self, first: int, end: int) -> slice:
         """Returns the part of `text` that the tokens `first:end` cover."""

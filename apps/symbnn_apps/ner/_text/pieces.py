@@ -117,8 +117,9 @@ def _in_pieces(passage: Passage) -> Passage:
     lengths = [firsts[b] - firsts[a] for a, b in itertools.pairwise([0, *sorted(breaks)])]
     barred = (piece for i in passage.non_names for piece in range(firsts[i], firsts[i + 1]))
     non_names = [piece for piece in barred if not _IS_UNSPACED(tokens[piece])]
-    own = {"tokens": tokens, "starts": starts, "ends": ends, "lengths": lengths}
-    return passage._replace(**own, non_names=non_names)  # type: ignore[arg-type]
+    return passage._replace(
+        tokens=tokens, starts=starts, ends=ends, lengths=lengths, non_names=non_names
+    )
 
 
 def _extents(passage: Passage, place: int, pieces: Sequence[str]) -> list[tuple[int, int]] | None:
@@ -147,7 +148,9 @@ def _with_whole_sentences(passages: Iterable[Passage]) -> Iterator[Passage]:
         ends = [*itertools.accumulate(passage.lengths)]
         if wrong := {end for end in ends[:-1] if _goes_on(passage, end, passage.tokens[end])}:
             kept = [0, *(end for end in ends if end not in wrong)]
-            passage = passage._replace(lengths=[b - a for a, b in itertools.pairwise(kept)])
+            lengths = [b - a for a, b in itertools.pairwise(kept)]
+            mended = [*passage.mended, *(passage.starts[end] for end in sorted(wrong))]
+            passage = passage._replace(lengths=lengths, mended=mended)
         if 0 < len(passage.tokens) <= PASSAGE_TOKENS and _goes_on(passage, ends[-1], None):
             held = passage
         else:
@@ -172,9 +175,14 @@ def _goes_on(passage: Passage, end: int, following: str | None) -> bool:
 
 
 def _concatenated(first: Passage, second: Passage) -> Passage:
-    non_names = [*first.non_names, *(len(first.tokens) + i for i in second.non_names)]
-    rows = [[*a, *b] for a, b in zip(first[2:6], second[2:6], strict=True)]
-    return Passage(first.text + second.text, first.offset, *rows, non_names)  # type: ignore
+    return first._replace(
+        text=first.text + second.text,
+        tokens=first.tokens + second.tokens,
+        starts=[*first.starts, *second.starts],
+        ends=[*first.ends, *second.ends],
+        lengths=first.lengths + second.lengths,
+        non_names=[*first.non_names, *(len(first.tokens) + i for i in second.non_names)],
+    )
 
 
 def _parted(passage: Passage) -> Iterator[Passage]:
@@ -196,5 +204,6 @@ def _parted(passage: Passage) -> Iterator[Passage]:
         end = passage.starts[last] - passage.offset if last < len(tokens) else len(passage.text)
         own = tokens[first:last], passage.starts[first:last], passage.ends[first:last]
         barred = [i - first for i in passage.non_names if first <= i < last]
-        yield Passage(passage.text[begin:end], passage.offset + begin, *own, group, barred)
+        text, offset = passage.text[begin:end], passage.offset + begin
+        yield Passage(text, offset, *own, group, barred, mended=passage.mended)
         first, begin = last, end

@@ -28,6 +28,7 @@ from symbnn_apps.ner._training.network.keras_heads import FEW_TOKENS, build_head
 from symbnn_apps.ner._training.warm_start import WarmStart
 
 _FEWEST_TO_CHOOSE_BY = 100  # Held-out entities. With fewer, the best epoch is a matter of luck.
+_FEWEST_TO_SCORE = 30
 
 
 def fit_tagger(
@@ -63,6 +64,8 @@ def fit_tagger(
     tagger = functools.partial(TaggerModel, corpora.labels, design.layout, encoder, training=record)
     entities = sum(len(gold_spans(corpus.sentences)) for corpus in corpora.dev)
     can_choose = entities >= _FEWEST_TO_CHOOSE_BY or not corpora.is_held_out
+    held = (corpus.sentences for part in examples.held for corpus in part)
+    can_score = sum(map(len, map(gold_spans, held))) >= _FEWEST_TO_SCORE
     patience = settings.patience if can_choose else None
     keeper = KeepBest(lambda heads: held_out_f1(tagger(heads), examples.held), patience, added)
     dev_rows = examples.dev()
@@ -73,7 +76,7 @@ def fit_tagger(
     history = fit(
         model,
         lambda first: training_data(examples, range(first, settings.epochs), settings.seed),
-        Monitor("training" if progress else None, logdir, checkpoint),
+        Monitor("training" if progress else None, logdir, checkpoint, shows_f1=can_score),
         epochs=settings.epochs,
         steps_per_epoch=examples.steps,
         validation_data=dev_data(dev_rows),
@@ -88,5 +91,6 @@ def fit_tagger(
         save_model(best, out)
         checkpoint.discard()
         if progress:
-            note(f"wrote {out}: epoch {epoch}, dev F1 {f1:.4f}")
+            score = f"dev F1 {f1:.4f}" if can_score else "with too few held-out entities to score"
+            note(f"wrote {out}: epoch {epoch}, {score}")
     return history

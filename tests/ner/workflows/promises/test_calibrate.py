@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,16 @@ def test_the_model_keeps_by_default_what_passes_its_threshold(labelled, records,
     kept = records("tag", text, "--model", out)
     listed = records("tag", text, "--model", out, "--near-misses")
     assert [e for e in listed if not e.pop("near_miss")] == kept
+
+
+def test_a_type_that_the_file_never_labels_is_left_out(labelled, symbnn, tmp_path, write):
+    records = [*map(json.loads, labelled(40).read_text("utf-8").splitlines())]
+    people = [own | {"spans": [own["spans"][0] | {"label": "Person"}]} for own in records]
+    path, out = write("\n".join(map(json.dumps, people)), "people"), tmp_path / "m"
+    result = symbnn("ner", "calibrate", path, "--model", "conll-fast", "--out", out, "--json")
+    assert (json.loads(result.out)["found"], json.loads(result.out)["precision"]) == (40, 1)
+    assert "has no LOC, MISC, ORG, unlike the model; those are not scored" in result.err
+    assert Tagger(out).terms == Tagger("conll-fast").terms
 
 
 def test_no_label_has_a_say_in_its_own_documents_confidence(labelled, tagger):

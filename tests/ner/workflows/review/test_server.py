@@ -10,9 +10,14 @@ from symbnn_apps._files.files import reserved
 from symbnn_apps._files.source import Source
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
+from symbnn_apps.ner._model.runner import Runner
+from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._sources.documents import read_documents
 from symbnn_apps.ner._sources.reading import Reading
+from symbnn_apps.ner._text.document import Document, excerpts
+from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.review.decisions import open_decisions
+from symbnn_apps.ner._workflows.review.items import unfiltered
 from symbnn_apps.ner._workflows.review.server import build_app, listen
 
 BANK, ANN = "The Bank of Rome hired Zed 😀 and May.", "Ann Lee met Bo in Paris."
@@ -287,6 +292,22 @@ def test_the_labels_that_the_release_saved_open_whole(out, review, tagged):
             assert sentence["finished"] == finished
             assert client.save(sentence).status_code == 200
     assert {path: path.read_bytes() for path in files} == before
+
+
+def test_labels_that_were_saved_under_the_older_cuts_part_a_sentence(out, review, saved):
+    def client(model):
+        read = excerpts(
+            [Document("a", passages_from_text(["Go to Apt. 4 with Anna. Eat Apt. 5."]))]
+        )
+        return Client(review([*unfiltered(Runner.load(model, TagSettings()), read)]))
+
+    newer = saved.with_name("v3.tagger")
+    assert client(newer).texts() == ["Go to Apt. 4 with Anna.", "Eat Apt. 5."]
+    older = client(saved)
+    assert older.save(sentence := older.sentence(words="Anna"), finished=True).status_code == 200
+    assert client(newer).texts() == ["Go to Apt.", "4 with Anna.", "Eat Apt. 5."]
+    shown = client(newer).sentence(words="Anna")
+    assert (shown["finished"], shown["key"]) == (True, sentence["key"])
 
 
 def test_one_file_has_one_review_at_a_time(out):

@@ -25,7 +25,13 @@ from symbnn_apps.ner._corpora.scoring import (
     calibration_scores,
     match_scores,
 )
-from symbnn_apps.ner._corpora.sentences import Sentence, labels_of, passages_from_sentences, respelt
+from symbnn_apps.ner._corpora.sentences import (
+    Sentence,
+    labels_of,
+    passages_from_sentences,
+    respelt,
+    under_known_names,
+)
 from symbnn_apps.ner._tagger import Tagger
 from symbnn_apps.ner._text.document import Document
 from symbnn_apps.ner._text.pieces import PIECES
@@ -51,7 +57,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores entities against those of a labelled file.
 
-    Types that only one side has, and whatever reading had to mend, are noted on standard error.
+    A type that the file never labels is not scored, unless `labels` names it. Such types, and
+    whatever reading had to mend, are noted on standard error.
 
     Args:
         path: CoNLL, records with spans or tags, or an export of Label Studio or doccano.
@@ -97,9 +104,17 @@ def evaluate(
 
     known = model.labels if model else labels_of([s._replace(tags=[]) for s in sentences])
     sentences = respelt(sentences, known)
+    if model:
+        named = [*([labels] if isinstance(labels, str) else labels or ())]
+        named += itertools.chain(*(label_map or {}).items())
+        sentences = under_known_names(sentences, known, str(path), named)
     in_file = labels_of([s._replace(predicted=[]) for s in sentences])
     names = _new_names(label_map or {}, {*in_file, *known})
     wanted = {*names.values()} if labels is None else {*_spelt(labels, {*names.values()})}
+    own, other = ({names[label] for label in side} & wanted for side in (in_file, known))
+    if labels is None and own:  # A file with no entity at all shows what is not one.
+        wanted = own
+    _note_unshared(str(path), own, "the model" if model else "the predictions", other, wanted)
     gold, scheme = _read_tags([s.tags for s in sentences], strict)
     if model:
         found, confidence = _run(model, sentences, progress)
@@ -113,8 +128,6 @@ def evaluate(
         [span._replace(label=names[span.label]) for span in spans if names[span.label] in wanted]
         for spans in (found, gold)
     )
-    own, other = ({names[label] for label in side} & wanted for side in (in_file, known))
-    _note_unshared(str(path), own, "the model" if model else "the predictions", other)
 
     right = are_right(found if uses_tagger else [], gold)
     if plot is not None:
@@ -197,9 +210,12 @@ def _new_names(label_map: Mapping[str, str], known: set[str]) -> dict[str, str]:
     return {label: label for label in known} | dict(zip(_spelt(label_map, known), new, strict=True))
 
 
-def _note_unshared(name: str, own: set[str], other_name: str, other: set[str]) -> None:
-    remedy = "--labels leaves types out, and --map renames them"
+def _note_unshared(
+    name: str, own: set[str], other_name: str, other: set[str], scored: set[str]
+) -> None:
     if missing := ", ".join(sorted(other - own)):
-        note(f"note: {name} has no {missing}, unlike {other_name}; {remedy}")
+        fate = "each one found is wrong" if other <= scored else "those are not scored"
+        note(f"note: {name} has no {missing}, unlike {other_name}; {fate}")
     if extra := ", ".join(sorted(own - other)):
+        remedy = "--labels leaves types out, and --map renames them"
         note(f"note: {name} has {extra}, unlike {other_name}; {remedy}")

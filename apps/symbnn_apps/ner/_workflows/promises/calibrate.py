@@ -7,7 +7,7 @@ from typing import Any
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._corpora.sentences import labels_of, respelt
+from symbnn_apps.ner._corpora.sentences import labels_of, under_known_names
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.saving import save_model
 from symbnn_apps.ner._workflows.promises.precision import find, required_threshold
@@ -33,9 +33,12 @@ def calibrate(
     """
     sentences = read_corpus(labelled, columns, encoding, runner.model.cuts)
     old = runner.model
+    sentences = under_known_names(sentences, old.labels, str(labelled))
+    own, is_chosen = set(labels_of(sentences)), labels is not None
+    labels = labels or [label for label in old.labels if label in own] or None
     findings = find(runner, sentences, labels)
-    if labels is None:
-        _note_unshared(str(labelled), set(labels_of(respelt(sentences, old.labels))), old.labels)
+    if not is_chosen:
+        _note_unshared(str(labelled), own, old.labels)
 
     confidence, right = findings.held_out_confidence(), findings.right
     threshold = 0.0 if precision is None else required_threshold(findings, confidence, precision)
@@ -64,6 +67,6 @@ def calibrate(
 
 def _note_unshared(name: str, own: set[str], known: Sequence[str]) -> None:
     if missing := ", ".join(sorted({*known} - own)):
-        note(f"note: {name} has no {missing}, so each one found is wrong; see --labels")
+        note(f"note: {name} has no {missing}, unlike the model; those are not scored")
     if extra := ", ".join(sorted(own - {*known})):
         note(f"note: the model has no {extra}, which recall leaves out")

@@ -17,6 +17,7 @@ from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
 from symbnn_apps.ner._sources.mapped_text import MappedText
+from symbnn_apps.ner._text.pieces import cut_passages
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.promises import bounds
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
@@ -91,7 +92,7 @@ def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: 
             for start, end in mapped.stretches(mark.start, mark.end):
                 chances[start:end] = np.maximum(chances[start:end], mark.chance)
         chances[[not character.isalnum() for character in text]] = 2  # A mark identifies nobody.
-        passages = list(passages_from_text([text]))
+        passages = list(cut_passages(passages_from_text([text])))
         starts = [start for passage in passages for start in passage.starts]
         ends = [end for passage in passages for end in passage.ends]
         own = np.full(len(starts), "", object)

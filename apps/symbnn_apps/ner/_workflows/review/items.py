@@ -44,6 +44,7 @@ class Item(NamedTuple):
         guesses: In order.
         offset: Where `text` starts in its document.
         parts: Its passage and its tokens' places there; several if sentences were joined.
+        shorter: The sentences that a model with the older cuts makes of it, if they are several.
     """
 
     key: str
@@ -53,6 +54,7 @@ class Item(NamedTuple):
     guesses: list[Guess]
     offset: int
     parts: tuple[tuple[Passage, range], ...]
+    shorter: tuple["Item", ...] = ()
 
 
 def key_of(text: str) -> str:
@@ -110,12 +112,18 @@ def _items(tagged: Tagged, min_confidence: float) -> Iterator[Item]:
             names = key_of(passage.text), name, record.source or file
             yield Item(*names, passage.text, guesses, 0, ((passage, tokens),))
             return
-    for first, end in itertools.pairwise(itertools.accumulate(passage.lengths, initial=0)):
+
+    def item_of(first: int, end: int) -> Item:
         text, offset = passage.text[passage.extent(first, end)], passage.starts[first]
         guesses = _guesses(tagged, range(first, end), offset, min_confidence)
         start, stop, _ = document.locate(passage, first, end)
         names = key_of(text), f"{source}:{start}-{stop}", file
-        yield Item(*names, text, guesses, offset, ((passage, range(first, end)),))
+        return Item(*names, text, guesses, offset, ((passage, range(first, end)),))
+
+    for first, end in itertools.pairwise(itertools.accumulate(passage.lengths, initial=0)):
+        inner = [i for i in range(first + 1, end) if passage.starts[i] in passage.mended]
+        edges = itertools.pairwise([first, *inner, end] if inner else [])
+        yield item_of(first, end)._replace(shorter=tuple(itertools.starmap(item_of, edges)))
 
 
 def _guesses(tagged: Tagged, tokens: range, offset: int, min_confidence: float) -> list[Guess]:
@@ -129,5 +137,6 @@ def _guesses(tagged: Tagged, tokens: range, offset: int, min_confidence: float) 
             entity.confidence >= min_confidence and not isinstance(entity, NearMiss),
         )
         for span, entity in zip(tagged.spans[first:end], tagged.entities[first:end], strict=True)
+        if span.end <= tokens.stop
         if entity.confidence >= _LEAST_HINTED or not isinstance(entity, NearMiss)
     ]

@@ -73,7 +73,10 @@ class Worklist:
         """Joins the runs of sentences whose text is saved as one, which is all that a join is."""
         longer = sorted(saved[key] for key in saved.keys() - self._cut_keys)
         if longer != self._longer:
-            self._longer, self._all = longer, [*_with_joins(self._as_cut, longer)]
+            self._longer, self._all = (
+                longer,
+                [*_with_joins([*_as_saved(self._as_cut, longer)], longer)],
+            )
             self.items = _distinct(self._all)
             self.known |= self.items
             self._listed = functools.lru_cache(4)(self._list)
@@ -124,6 +127,14 @@ def _distinct(items: Iterable[Item]) -> dict[str, Item]:
     for item in items:
         first.setdefault(item.key, item)
     return first
+
+
+def _as_saved(items: Sequence[Item], texts: Sequence[str]) -> Iterator[Item]:
+    """Parts each sentence where labels were saved for a text that begins or ends inside it."""
+    for item in items:
+        cuts = itertools.pairwise(own.text for own in item.shorter)
+        is_parted = any(text.endswith(a) or text.startswith(b) for a, b in cuts for text in texts)
+        yield from item.shorter if is_parted else [item]
 
 
 def _with_joins(items: Sequence[Item], texts: Sequence[str]) -> Iterator[Item]:

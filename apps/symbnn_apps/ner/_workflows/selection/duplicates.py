@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import regex
 
+from symbnn_apps.ner._text.spelling import GLUE
+
 _SIMILARITY = 0.7  # The share of two sentences' words that both must have.
 
 _DIGITS = regex.compile(r"\d+")
@@ -14,7 +16,8 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{M}]+|\d+")
 
 def words_of(tokens: Iterable[str]) -> frozenset[str]:
     """Returns a sentence's words, without case or punctuation, and with all numbers alike."""
-    return frozenset(_WORD.findall(_DIGITS.sub("0", " ".join(tokens).casefold())))
+    text = " ".join(tokens).replace(f"{GLUE} ", "")
+    return frozenset(_WORD.findall(_DIGITS.sub("0", text.casefold())))
 
 
 class Seen:
