@@ -5,18 +5,14 @@ little but names. Saved taggers rely on the states that come out, so the recipe 
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
 from symbnn_apps.ner._encoders.transformer.pretrained import Pretrained
-from symbnn_apps.ner._encoders.transformer.runtime import Runtime, open_session
+from symbnn_apps.ner._encoders.transformer.runtime import Runtime
+from symbnn_apps.ner._onnx import FUSED, Graph, Value, open_session, rounded_rows, whole
 
 _WINDOW = 256  # Pieces read at once. Longer windows cost more attention, and round more coarsely.
-_FUSED = "com.microsoft"
-_LARGEST_WEIGHT = 63  # Seven bits: with eight, sums overflow on processors without VNNI.
 
 # The usual sizes of the states are measured on this text and on random common pieces.
 _PROBE = (
@@ -30,114 +26,85 @@ _PROBE = (
 )
 
 
-class _Builder:
+class _Builder(Graph):
     """Writes a graph from `ids` to the chosen layers' states, side by side.
 
     Args:
         pretrained: The weights.
         layers: The layers to give, counted from 1.
         peaks: For each product in turn, the largest size of each input. Without these the weights
-            stay in float32, and `taps` names the inputs to measure.
+            stay in float32, and `taps` are the inputs to measure.
     """
 
     def __init__(
         self, pretrained: Pretrained, layers: Sequence[int], peaks: Sequence[np.ndarray] = ()
     ) -> None:
+        super().__init__()
         self._weights = pretrained
         self._peaks = peaks
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
         self.window = min(_WINDOW, pretrained.positions)
-        self.taps: list[str] = []
-        length = self.op("Shape", "ids", start=1)
-        states, bias = [self._embed(length)], self._position_bias(length)
+        self.taps: list[Value] = []
+        ids = self.input("ids", np.int64)
+        length = ids.op("Shape", start=1)
+        states, bias = [self._embed(ids, length)], self._position_bias(length)
         for layer in range(max(layers)):
             states.append(self._layer(states[-1], f"encoder.layer.{layer}", bias))
-        self.states = self.op("Concat", *(states[layer] for layer in layers), axis=2)
+        self.states = Value.beside(*(states[layer] for layer in layers))
 
-    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        """Adds a node, and returns the name of its output."""
-        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
-        self._nodes.append(helper.make_node(kind, names, [f"n{len(self._nodes)}"], **attributes))
-        return self._nodes[-1].output[0]
-
-    def model(self, *outputs: str) -> onnx.ModelProto:
-        """Returns the graph so far, with these outputs."""
-        ids = helper.make_tensor_value_info("ids", TensorProto.INT64, [1, "pieces"])
-        results = [helper.make_tensor_value_info(o, TensorProto.FLOAT, None) for o in outputs]
-        graph = helper.make_graph(self._nodes, "encoder", [ids], results, self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=8)
-
-    def _constant(self, values: np.ndarray) -> str:
-        self._constants.append(numpy_helper.from_array(values, f"c{len(self._constants)}"))
-        return self._constants[-1].name
-
-    def _embed(self, length: str) -> str:
-        table, steps = _rounded(self._weights["embeddings.word_embeddings.weight"], 127)
-        words = self.op("Cast", self.op("Gather", table, "ids"), to=TensorProto.FLOAT)
-        words = self.op("Mul", words, self.op("Gather", steps[:, None], "ids"))
+    def _embed(self, ids: Value, length: Value) -> Value:
+        table, steps = rounded_rows(self._weights["embeddings.word_embeddings.weight"], 127)
+        words = self.constant(table)[ids].floats() * self.constant(steps[:, None])[ids]
         first = self._weights.first_position
         places = self._weights["embeddings.position_embeddings.weight"][first:][: self.window]
         if (types := "embeddings.token_type_embeddings.weight") in self._weights:
             places = places + self._weights[types][0]
-        x = self._norm(words, self.op("Slice", places, np.array([0]), length), "embeddings")
+        x = self._norm(words + self.constant(places).op("Slice", whole(0), length), "embeddings")
         is_projected = "embeddings_project.weight" in self._weights  # As in the small ELECTRA.
         return self._dense(x, "embeddings_project") if is_projected else x
 
-    def _position_bias(self, length: str) -> list[str]:
+    def _position_bias(self, length: Value) -> list[Value | None]:
         """Returns MPNet's addition to the attention scores, as the operator's later inputs."""
         if (name := "encoder.relative_attention_bias.weight") not in self._weights:
             return []
         ahead = np.arange(self.window) - np.arange(self.window)[:, None]
         far = 8 + (2 * np.log2(np.maximum(np.abs(ahead), 8) / 8)).astype(int)
         bucket = np.where(np.abs(ahead) < 8, np.abs(ahead), np.minimum(far, 15)) + 16 * (ahead > 0)
-        table = self._weights[name][bucket].transpose(2, 0, 1)[None]
-        ends = self.op("Concat", length, length, axis=0)
-        return ["", "", self.op("Slice", table, np.array([0, 0]), ends, np.array([2, 3]))]
+        table = self.constant(self._weights[name][bucket].transpose(2, 0, 1)[None])
+        return [None, None, table.op("Slice", whole(0, 0), length.beside(length), whole(2, 3))]
 
-    def _layer(self, x: str, name: str, bias: Sequence[str]) -> str:
+    def _layer(self, x: Value, name: str, bias: Sequence[Value | None]) -> Value:
         joined = self._dense(x, *(f"{name}.attention.self.{p}" for p in ("query", "key", "value")))
-        parts = [f"{joined}_{part}" for part in "qkv"]
-        self._nodes.append(helper.make_node("Split", [joined], parts, axis=2))
+        query, *parts = self.node("Split", joined, outputs=3, axis=2)
         heads = self._weights.heads
-        read = self.op("MultiHeadAttention", *parts, *bias, num_heads=heads, domain=_FUSED)
+        read = query.op("MultiHeadAttention", *parts, *bias, num_heads=heads, domain=FUSED)
         read = self._dense(read, f"{name}.attention.output.dense")
-        x = self._norm(read, x, f"{name}.attention.output")
-        wide = self.op("Gelu", self._dense(x, f"{name}.intermediate.dense"), domain=_FUSED)
-        return self._norm(self._dense(wide, f"{name}.output.dense"), x, f"{name}.output")
+        x = self._norm(read + x, f"{name}.attention.output")
+        wide = self._dense(x, f"{name}.intermediate.dense").op("Gelu", domain=FUSED)
+        return self._norm(self._dense(wide, f"{name}.output.dense") + x, f"{name}.output")
 
-    def _norm(self, x: str, skipped: str, name: str) -> str:
+    def _norm(self, x: Value, name: str) -> Value:
         gain, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        total = self.op("Add", x, skipped)
-        return self.op("LayerNormalization", total, gain, shift, epsilon=self._weights.epsilon)
+        return x.op("LayerNormalization", gain, shift, epsilon=self._weights.epsilon)
 
-    def _dense(self, x: str, *names: str) -> str:
+    def _dense(self, x: Value, *names: str) -> Value:
         kernel = np.vstack([self._weights[f"{name}.weight"] for name in names])
         bias = np.hstack([self._weights[f"{name}.bias"] for name in names])
         self.taps.append(x)
         if not self._peaks:
-            return self.op("Add", self.op("MatMul", x, kernel.T), bias)
+            return x.op("MatMul", kernel.T) + bias
         # A few inputs are tens of times the rest, and would set the rounding of all. The kernel
         # takes half of their excess (SmoothQuant: Xiao et al., 2023).
         peaks = self._peaks[len(self.taps) - 1]
         excess = np.sqrt(np.maximum(peaks / (np.median(peaks) + 1e-6), 1))
-        whole, steps = _rounded(kernel * excess, _LARGEST_WEIGHT)
-        factors = self.op("Mul", x, 1 / excess), whole.T, steps, np.zeros(len(steps), np.int8)
-        return self.op("DynamicQuantizeMatMul", *factors, bias, domain=_FUSED)
-
-
-def _rounded(matrix: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Returns whole numbers up to `largest`, and the step of each row."""
-    steps = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-12) / largest
-    scaled = matrix / steps[:, None]
-    return np.rint(scaled, out=scaled).astype(np.int8), steps
+        weights, steps = rounded_rows(kernel * excess)
+        factors = weights.T, steps, np.zeros(len(steps), np.int8)
+        return (x * (1 / excess)).op("DynamicQuantizeMatMul", *factors, bias, domain=FUSED)
 
 
 def _measure(pretrained: Pretrained, layers: Sequence[int]) -> tuple[np.ndarray, list[np.ndarray]]:
     """Returns the float32 network's states on the probes, and the peaks of its products' inputs."""
     builder = _Builder(pretrained, layers)
-    session = open_session(builder.model(builder.states, *builder.taps).SerializeToString())
+    session = open_session(builder.model(builder.states, *builder.taps))
     tokenizer = pretrained.tokenizer.compile()
     *text, last = tokenizer.encode(_PROBE).ids
     text = text[: builder.window - 1]
@@ -153,7 +120,6 @@ def convert(pretrained: Pretrained, layers: Sequence[int]) -> bytes:
     """Returns the file that `Runtime` opens. Its states are roughly standardised."""
     states, peaks = _measure(pretrained, layers)
     builder = _Builder(pretrained, layers, peaks)
-    centred = builder.op("Sub", builder.states, states.mean(axis=0))
-    model = builder.model(builder.op("Mul", centred, 1 / (states.std(axis=0) + 1e-6)))
-    helper.set_model_props(model, Runtime.properties(pretrained.tokenizer, builder.window))
-    return model.SerializeToString()
+    standard = builder.states.op("Sub", states.mean(axis=0)) * (1 / (states.std(axis=0) + 1e-6))
+    properties = Runtime.properties(pretrained.tokenizer, builder.window)
+    return builder.model(standard, properties=properties)

@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import onnxruntime
 import tokenizers
 
 from symbnn_apps.ner._encoders.encoder import WHOLE_STEPS
+from symbnn_apps.ner._onnx import open_session
 from symbnn_apps.ner._text.pieces import is_joint
 from symbnn_apps.ner._text.spelling import CACHED_WORDS, LONGEST_READ, plain, unglued
 
@@ -20,18 +20,6 @@ _MOST_PIECES = 24  # Of one word.
 _NO_SPACE_BEFORE = frozenset([*",.;:!?)]%", "'s", "'S", "n't", "'re", "'ve", "'ll", "'d", "'m"])
 _NO_SPACE_AFTER = frozenset("([$@#")
 _ENDINGS = frozenset(".!?\"'")  # After any other token, a sentence ends with a new line.
-
-
-def open_session(model: bytes | str) -> onnxruntime.InferenceSession:
-    """Returns a session of one thread. Callers run several windows at once instead."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    options.enable_mem_pattern = False  # It would keep a plan for every length of window.
-    # Fusing the sum into the normalisation makes it several times slower.
-    return onnxruntime.InferenceSession(
-        model, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
-    )
 
 
 class Runtime:
