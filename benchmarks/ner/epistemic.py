@@ -5,30 +5,30 @@ The text is every eighth passage of CoNLL's dev set and every fourth of UNER's.
 
 import numpy as np
 from _shared import DEV, UNER, corpus, parser_for, save
+from symbnn_apps.ner._model.confidence.clues import clues_of
 
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
 from symbnn_apps.ner._model.confidence.calibration import Evidence, calibrated_draws
-from symbnn_apps.ner._model.confidence.clues import clues_of
 from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
 from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
-from symbnn_apps.ner._model.network.numpy_network import MeanPass
-from symbnn_apps.ner._model.network.row_arithmetic import STEPS, Groups
+from symbnn_apps.ner._model.network.mean_pass import MeanNetwork, MeanPass
 from symbnn_apps.ner._text.document import Document
 
 ROUNDING = 1e-6  # The last decimal that the tagger gives.
 
 
-def real_log_odds(
-    weights: dict[str, np.ndarray], mean: MeanPass, spans: Spans, draws: int
-) -> np.ndarray:
+def real_log_odds(network: MeanNetwork, mean: MeanPass, spans: Spans, draws: int) -> np.ndarray:
     """Returns (entities, draws) log odds, with every Bayesian weight drawn afresh each time."""
     tokens, classes = spans.tokens_and_classes()
     (left, right), mention = mean.beside[tokens].T, mean.batch.mention
     is_read = np.isin(mention, mention[tokens])
     is_read[left] = is_read[right] = True
     read = np.flatnonzero(is_read)
-    inputs = np.hstack([table[rows[read]] for table, rows in mean.blocks]) / STEPS
+    weights, grid = network.weights, network.input_grid
+    inputs = (mean.inputs[read].astype(np.float32) - getattr(grid, "zero", 0)) / grid.steps
+    is_alike = mention[tokens, None] == mention[read]
+    shares = (is_alike / is_alike.sum(axis=1, keepdims=True)).astype(np.float32)
     rng = np.random.default_rng(0)
 
     def layer(name: str, values: np.ndarray) -> np.ndarray:
@@ -42,7 +42,7 @@ def real_log_odds(
     first, second = np.hsplit(hidden, 2)
     for _ in range(draws):
         hidden[read] = np.maximum(layer("hidden", inputs), 0)
-        pooled = Groups(mention).means(second[:-1])[mention[tokens]]
+        pooled = shares @ second[read]
         logits = layer("output", np.hstack([hidden[tokens], first[left], first[right], pooled]))
         tags = softmax(logits.astype(float))[np.arange(len(tokens)), classes]
         products.append(np.multiply.reduceat(tags, np.searchsorted(tokens, spans.start)))
@@ -59,7 +59,7 @@ def main() -> None:
     for name, every in ((DEV, 8), (UNER, 4)):
         passages = list(passages_from_sentences(corpus(args.data / name)))[1::every]
         mean, spans = runner.find_spans(passages)
-        log_odds = real_log_odds(model.heads[0], mean.members[0], spans, args.draws)
+        log_odds = real_log_odds(runner.network.members[0], mean.members[0], spans, args.draws)
         evidence = Evidence(
             log_odds, clues_of(mean, spans, draw_log_odds(runner.network, mean, spans))
         )

@@ -4,8 +4,9 @@ The `onnx` package takes half a second to import, which would double a tagger's 
 few messages of its `onnx.proto` that a graph needs are encoded here, by their fields' numbers.
 """
 
+import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,40 +17,44 @@ from onnxruntime.capi import onnxruntime_pybind11_state as errors
 FUSED = "com.microsoft"  # The domain of ONNX Runtime's own operators.
 FAULTS = (errors.Fail, errors.InvalidArgument)  # What it raises if shapes do not fit.
 
-_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int64": 7}
+_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
 
-Operand: TypeAlias = "Value | np.ndarray | np.generic | float | None"
+Operand: TypeAlias = "Tensor | np.ndarray | np.generic | float | None"
+Run: TypeAlias = Callable[..., list[np.ndarray]]  # From inputs by name to the outputs.
 
 
-class Value:
+class Tensor:
     """A tensor in a graph. `x[rows]` gathers along the first axis, as in NumPy."""
 
     def __init__(self, graph: "Graph", name: str) -> None:
         self.graph, self.name = graph, name
 
-    def op(self, kind: str, *others: Operand, **attributes: float | str) -> "Value":
+    def op(self, kind: str, *others: Operand, **attributes: float | str) -> "Tensor":
         """Adds a node whose first input is this, and returns its output."""
         return self.graph.node(kind, self, *others, **attributes)[0]
 
-    def columns(self, start: int, end: int) -> "Value":
+    def columns(self, start: int, end: int) -> "Tensor":
         """Returns `x[..., start:end]`."""
         return self.op("Slice", whole(start), whole(end), whole(-1))
 
-    def beside(self, *others: "Value") -> "Value":
+    def beside(self, *others: "Tensor") -> "Tensor":
         """Joins tensors along their last axis."""
         return self.op("Concat", *others, axis=-1)
 
-    def floats(self) -> "Value":
+    def floats(self) -> "Tensor":
         """Casts to float32."""
         return self.op("Cast", to=_TYPES["float32"])
 
-    def __getitem__(self, rows: "Value") -> "Value":
+    def __getitem__(self, rows: "Tensor") -> "Tensor":
         return self.op("Gather", rows)
 
-    def __add__(self, other: Operand) -> "Value":
+    def __add__(self, other: Operand) -> "Tensor":
         return self.op("Add", other)
 
-    def __mul__(self, other: Operand) -> "Value":
+    def __sub__(self, other: Operand) -> "Tensor":
+        return self.op("Sub", other)
+
+    def __mul__(self, other: Operand) -> "Tensor":
         return self.op("Mul", other)
 
 
@@ -59,26 +64,26 @@ class Graph:
     def __init__(self) -> None:
         self._fields = [_field(2, "graph")]
 
-    def input(self, name: str, dtype: npt.DTypeLike = np.float32) -> Value:
+    def input(self, name: str, dtype: npt.DTypeLike = np.float32) -> Tensor:
         """Adds an input of any shape."""
         kind = _field(2, _field(1, _field(1, _TYPES[np.dtype(dtype).name])))
         self._fields.append(_field(11, _field(1, name) + kind))
-        return Value(self, name)
+        return Tensor(self, name)
 
-    def constant(self, values: npt.ArrayLike) -> Value:
+    def constant(self, values: npt.ArrayLike) -> Tensor:
         """Adds an array."""
         array, name = np.asarray(values), f"v{len(self._fields)}"
         array = array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
         shape = b"".join(_field(1, size) for size in array.shape)
         label = shape + _field(2, _TYPES[array.dtype.name]) + _field(8, name)
         self._fields.append(_field(5, label + _field(9, array.tobytes())))
-        return Value(self, name)
+        return Tensor(self, name)
 
     def node(
         self, kind: str, *inputs: Operand, outputs: int = 1, domain: Any = "", **attributes: Any
-    ) -> list[Value]:
+    ) -> list[Tensor]:
         """Adds a node, and returns its outputs. None leaves out an optional input."""
-        values = [x if x is None or isinstance(x, Value) else self.constant(x) for x in inputs]
+        values = [x if x is None or isinstance(x, Tensor) else self.constant(x) for x in inputs]
         names = [f"v{len(self._fields)}_{number}" for number in range(outputs)]
         fields = [_field(1, value.name if value else "") for value in values]
         fields += [*(_field(2, name) for name in names), _field(4, kind), _field(7, domain)]
@@ -86,14 +91,19 @@ class Graph:
             code = [float, int, str].index(type(value)) + 1
             fields.append(_field(5, _field(1, name) + _field(code + 1, value) + _field(20, code)))
         self._fields.append(_field(1, b"".join(fields)))
-        return [Value(self, name) for name in names]
+        return [Tensor(self, name) for name in names]
 
-    def model(self, *outputs: Value, properties: Mapping[str, str] | None = None) -> bytes:
+    def model(self, *outputs: Tensor, properties: Mapping[str, str] | None = None) -> bytes:
         """Returns an ONNX file of the graph so far, with these outputs."""
         graph = b"".join([*self._fields, *(_field(12, _field(1, x.name)) for x in outputs)])
         pairs = [(8, "", 17), (8, FUSED, 1), *((14, *pair) for pair in (properties or {}).items())]
         rest = [_field(number, _field(1, key) + _field(2, value)) for number, key, value in pairs]
         return b"".join([_field(1, 8), _field(7, graph), *rest])
+
+    def compiled(self, *outputs: Tensor) -> Run:
+        """Returns the graph as a function that does just what was written."""
+        session = open_session(self.model(*outputs), as_written=True)
+        return lambda **inputs: session.run(None, inputs)
 
 
 def whole(*numbers: int) -> np.ndarray:
@@ -123,6 +133,13 @@ def open_session(model: bytes | str, *, as_written: bool = False) -> onnxruntime
     return onnxruntime.InferenceSession(
         model, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
     )
+
+
+def usable_cores() -> int:
+    """Returns how many processors this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _field(number: int, value: float | str | bytes) -> bytes:

@@ -12,7 +12,7 @@ from scipy import special, stats
 
 from symbnn_apps import InputError
 from symbnn_apps.ner import Tagger, evaluate, train
-from symbnn_apps.ner._encoders.transformer.encoder import Transformer
+from symbnn_apps.ner._encoders.transformer.encoder import Transformer, _threads
 from symbnn_apps.ner._encoders.transformer.runtime import Runtime, windows
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.passages import Passage
@@ -224,3 +224,11 @@ def test_a_model_of_format_2_tags_as_it_did(saved, tiny_bert):
 def test_another_encoder_is_refused_with_the_revision_to_get(tiny_bert, news, refusal):
     line = refusal("tag", news, "--model", "accurate", "--encoder", tiny_bert)
     assert "FacebookAI/roberta-base at revision e2da8e2" in line
+
+
+@pytest.mark.parametrize(("cores", "limit", "threads"), [(1, "", 1), (3, "", 3), (3, "2", 2)])
+def test_threads_follow_the_cores_that_the_process_may_use(monkeypatch, cores, limit, threads):
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(cores)), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    assert _threads() == threads

@@ -14,6 +14,7 @@ from symbnn_apps.ner._model.network.decoding import Spans, spans_of, viterbi, vo
 from symbnn_apps.ner._model.network.heads import Heads, Passes
 from symbnn_apps.ner._model.saving import damaged, load_model
 from symbnn_apps.ner._model.trained import TaggerModel
+from symbnn_apps.ner._onnx import FAULTS
 from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.document import Document, Excerpt, batches, cut_for
@@ -43,7 +44,7 @@ class Runner:
             scores = runner.scores(passes, Spans(*np.array([[0], [1], [len(model.labels) - 1]])))
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError, *FAULTS):
             raise damaged(path) from None
         if not np.isfinite(scores).all() or passes.logits.shape[1] != 1 + 4 * len(model.labels):
             raise damaged(path)

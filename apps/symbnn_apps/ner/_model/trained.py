@@ -36,7 +36,7 @@ class TaggerModel:
         encoder: Turns tokens into the network's input.
         heads: The weights of each network in the mixture: `hashed`, `embedding_kernel` and
             `embedding_bias`, and for `hidden` and `output` the posterior's `_kernel_mean`,
-            `_kernel_stddev`, `_bias_mean` and `_bias_stddev`.
+            `_kernel_stddev`, `_bias_mean` and `_bias_stddev`. With `steps` it runs in eight bits.
         training: How the model was trained, for the record.
         calibration: From the networks' log odds to a confidence.
         familiarity: What the training text was like.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from symbnn_apps.ner._model.network.row_arithmetic import runs_of
+from symbnn_apps.ner._model.network.mean_pass import runs_of
 from symbnn_apps.ner._training.examples import Examples
 
 _RIDGE = 0.25  # Added to each variance, which is about 1.

@@ -22,6 +22,7 @@ from symbnn_apps.ner._training.batches import dev_data, training_data
 from symbnn_apps.ner._training.best_epoch import KeepBest
 from symbnn_apps.ner._training.dev_set import held_out_calibration, held_out_f1
 from symbnn_apps.ner._training.discriminant import discriminants
+from symbnn_apps.ner._training.eight_bits import in_eight_bits
 from symbnn_apps.ner._training.examples import Examples
 from symbnn_apps.ner._training.network.design import Design, design_for
 from symbnn_apps.ner._training.network.keras_heads import FEW_TOKENS, build_heads
@@ -86,6 +87,7 @@ def fit_tagger(
         heads, epoch, f1 = keeper.result()
         best = tagger(heads, training=record | {"epoch": epoch, "dev_f1": f1})
         best.cuts, best.origin = corpora.cuts, origin or Origin()
+        best = in_eight_bits(best, corpora.train)
         best.calibration = held_out_calibration(best, examples.held)
         best.familiarity = familiarity.extended(corpora)
         save_model(best, out)

@@ -10,7 +10,7 @@ import numpy as np
 
 from symbnn_apps.ner._encoders.transformer.pretrained import Pretrained
 from symbnn_apps.ner._encoders.transformer.runtime import Runtime
-from symbnn_apps.ner._onnx import FUSED, Graph, Value, open_session, rounded_rows, whole
+from symbnn_apps.ner._onnx import FUSED, Graph, Tensor, open_session, rounded_rows, whole
 
 _WINDOW = 256  # Pieces read at once. Longer windows cost more attention, and round more coarsely.
 
@@ -43,15 +43,15 @@ class _Builder(Graph):
         self._weights = pretrained
         self._peaks = peaks
         self.window = min(_WINDOW, pretrained.positions)
-        self.taps: list[Value] = []
+        self.taps: list[Tensor] = []
         ids = self.input("ids", np.int64)
         length = ids.op("Shape", start=1)
         states, bias = [self._embed(ids, length)], self._position_bias(length)
         for layer in range(max(layers)):
             states.append(self._layer(states[-1], f"encoder.layer.{layer}", bias))
-        self.states = Value.beside(*(states[layer] for layer in layers))
+        self.states = Tensor.beside(*(states[layer] for layer in layers))
 
-    def _embed(self, ids: Value, length: Value) -> Value:
+    def _embed(self, ids: Tensor, length: Tensor) -> Tensor:
         table, steps = rounded_rows(self._weights["embeddings.word_embeddings.weight"], 127)
         words = self.constant(table)[ids].floats() * self.constant(steps[:, None])[ids]
         first = self._weights.first_position
@@ -62,7 +62,7 @@ class _Builder(Graph):
         is_projected = "embeddings_project.weight" in self._weights  # As in the small ELECTRA.
         return self._dense(x, "embeddings_project") if is_projected else x
 
-    def _position_bias(self, length: Value) -> list[Value | None]:
+    def _position_bias(self, length: Tensor) -> list[Tensor | None]:
         """Returns MPNet's addition to the attention scores, as the operator's later inputs."""
         if (name := "encoder.relative_attention_bias.weight") not in self._weights:
             return []
@@ -72,7 +72,7 @@ class _Builder(Graph):
         table = self.constant(self._weights[name][bucket].transpose(2, 0, 1)[None])
         return [None, None, table.op("Slice", whole(0, 0), length.beside(length), whole(2, 3))]
 
-    def _layer(self, x: Value, name: str, bias: Sequence[Value | None]) -> Value:
+    def _layer(self, x: Tensor, name: str, bias: Sequence[Tensor | None]) -> Tensor:
         joined = self._dense(x, *(f"{name}.attention.self.{p}" for p in ("query", "key", "value")))
         query, *parts = self.node("Split", joined, outputs=3, axis=2)
         heads = self._weights.heads
@@ -82,11 +82,11 @@ class _Builder(Graph):
         wide = self._dense(x, f"{name}.intermediate.dense").op("Gelu", domain=FUSED)
         return self._norm(self._dense(wide, f"{name}.output.dense") + x, f"{name}.output")
 
-    def _norm(self, x: Value, name: str) -> Value:
+    def _norm(self, x: Tensor, name: str) -> Tensor:
         gain, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return x.op("LayerNormalization", gain, shift, epsilon=self._weights.epsilon)
 
-    def _dense(self, x: Value, *names: str) -> Value:
+    def _dense(self, x: Tensor, *names: str) -> Tensor:
         kernel = np.vstack([self._weights[f"{name}.weight"] for name in names])
         bias = np.hstack([self._weights[f"{name}.bias"] for name in names])
         self.taps.append(x)
@@ -120,6 +120,6 @@ def convert(pretrained: Pretrained, layers: Sequence[int]) -> bytes:
     """Returns the file that `Runtime` opens. Its states are roughly standardised."""
     states, peaks = _measure(pretrained, layers)
     builder = _Builder(pretrained, layers, peaks)
-    standard = builder.states.op("Sub", states.mean(axis=0)) * (1 / (states.std(axis=0) + 1e-6))
+    standard = (builder.states - states.mean(axis=0)) * (1 / (states.std(axis=0) + 1e-6))
     properties = Runtime.properties(pretrained.tokenizer, builder.window)
     return builder.model(standard, properties=properties)

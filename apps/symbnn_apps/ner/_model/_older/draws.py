@@ -10,8 +10,8 @@ import numpy as np
 from symbnn_apps.ner._model.confidence.calibration import Calibrator, nodes, posterior_moments
 from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
 from symbnn_apps.ner._model.network.heads import Heads, Passes
-from symbnn_apps.ner._model.network.numpy_draws import Sampler
-from symbnn_apps.ner._model.network.numpy_network import MeanPass
+from symbnn_apps.ner._model.network.mean_pass import MeanPass
+from symbnn_apps.ner._model.network.sampler import Sampler
 
 _TINY = 1e-30
 
@@ -51,6 +51,11 @@ def regression(values: np.ndarray, clues: Sequence[np.ndarray], weights: np.ndar
     return 1 / (1 + np.exp(-(weights[0] * values + shift)))
 
 
+def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Returns the mean of the (tokens, width) values in each of a `Batch`'s groups."""
+    return np.array([np.bincount(group, own) / np.bincount(group) for own in values.T]).T
+
+
 def _draw_log_odds(heads: Heads, passes: Passes, spans: Spans) -> LogOdds:
     """Draws every head at the entities' tokens. There must be at least one entity."""
     tokens, classes = spans.tokens_and_classes()
@@ -88,6 +93,6 @@ def _draw_head(
     slopes = np.einsum("tsc,ts->tc", rivals, 1 / miss) / -samples
     slopes[places, classes] = 1
     slopes *= (miss / wrong.repeat(edges[1:] - firsts, axis=0)).sum(1, keepdims=True) / samples
-    variance = sampler.variance_along(noise, slopes, firsts) * (samples > 1)
+    variance = sampler.variance_along(noise, slopes, firsts, np.ones(len(tokens))) * (samples > 1)
     centre = np.log(right / wrong + _TINY).sum(axis=1, keepdims=True) / samples
     return LogOdds(logit(right), centre, np.sqrt(variance)[:, None])

@@ -8,12 +8,11 @@ import numpy as np
 from symbnn_apps._files.archive import Archive
 from symbnn_apps.ner._encoders.vector_table import NO_ROW
 from symbnn_apps.ner._encoders.word_vectors import WordVectors
-from symbnn_apps.ner._model._older.draws import DrawnCalibrator, LogOdds, regression
+from symbnn_apps.ner._model._older.draws import DrawnCalibrator, LogOdds, group_means, regression
 from symbnn_apps.ner._model.network.decoding import Spans, continues, is_open, logit, softmax
 from symbnn_apps.ner._model.network.heads import Passes, head_in
 from symbnn_apps.ner._model.network.layout import WindowLayout
-from symbnn_apps.ner._model.network.numpy_network import MeanPass
-from symbnn_apps.ner._model.network.row_arithmetic import Groups
+from symbnn_apps.ner._model.network.mean_pass import MeanPass
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._text.spelling import LONGEST_READ, bucket, in_capitals, plain, shape_of
 
@@ -111,7 +110,7 @@ def _clues(
     group = batch.mention[tokens]
     agreement = [
         np.log(ends_clean + 0.01),
-        logit(over_entity(Groups(batch.mention).means(of_type)[group, token_label])) / 5,
+        logit(over_entity(group_means(of_type, batch.mention)[group, token_label])) / 5,
         np.log(over_entity(np.bincount(batch.mention)[group])),
     ]
 
@@ -129,7 +128,7 @@ def _clues(
     capitals = np.array([*map(in_capitals, shapes)], np.float32)
     setting = [
         np.log(np.bincount(batch.sentence)[sentence]) - 3,
-        Groups(batch.sentence).means(capitals[:, None], batch.word)[sentence, 0],
+        group_means(capitals[batch.word, None], batch.sentence)[sentence, 0],
         10 * over_passage(is_new[batch.word], 0.05),
         scarcity,
         scarcity * same_name,

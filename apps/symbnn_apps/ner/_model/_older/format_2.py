@@ -3,11 +3,11 @@
 import numpy as np
 
 from symbnn_apps._files.archive import Archive
-from symbnn_apps.ner._model._older.draws import DrawnCalibrator, LogOdds, regression
+from symbnn_apps.ner._model._older.draws import DrawnCalibrator, LogOdds, group_means, regression
 from symbnn_apps.ner._model.confidence.near_misses import type_chances
 from symbnn_apps.ner._model.network.decoding import Spans, softmax
+from symbnn_apps.ner._model.network.grid import FineGrid
 from symbnn_apps.ner._model.network.heads import Passes
-from symbnn_apps.ner._model.network.row_arithmetic import STEPS, Groups
 
 _SHARED = ("log_odds", "intercept", "spread")
 
@@ -39,8 +39,8 @@ class CautiousCalibrator(DrawnCalibrator):
         return capped + self._likeness(passes)[passage, None] * (usual - capped)
 
     def _likeness(self, passes: Passes) -> np.ndarray:
-        means = Groups(passes.batch.passage).means(*passes.members[0].blocks[0]).astype(float)
-        away = means / STEPS - self._centre
+        embeddings = passes.members[0].inputs[:, : len(self._centre)]
+        away = group_means(embeddings, passes.batch.passage) / FineGrid().steps - self._centre
         away /= np.linalg.norm(away, axis=1, keepdims=True) + 1e-12
         return np.clip(1 + ((away @ self._known.T).max(axis=1) - self._least_usual) / 0.1, 0, 1)
 

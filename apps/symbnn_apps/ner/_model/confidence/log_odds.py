@@ -35,6 +35,7 @@ def evidence_of(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
     """
     tokens, classes = spans.tokens_and_classes()
     firsts, places = tokens.searchsorted(spans.start), np.arange(len(tokens))
+    mentions = np.bincount(passes.batch.mention)[passes.batch.mention[tokens]]
     means, variances = np.empty((2, len(firsts), len(passes.members)))
     for head, (sampler, mean) in enumerate(zip(heads.samplers, passes.members, strict=True)):
         noise = sampler.noise(mean, tokens)
@@ -46,6 +47,6 @@ def evidence_of(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
         rivals[places, classes] = -miss
         slopes = rivals / -wrong.repeat(spans.end - spans.start).astype(np.float32)[:, None]
         means[:, head] = np.log(right / wrong + _TINY)
-        variances[:, head] = sampler.variance_along(noise, slopes, firsts)
+        variances[:, head] = sampler.variance_along(noise, slopes, firsts, mentions)
     types = np.arange(passes.logits.shape[1] // 4)
     return Evidence(means, np.sqrt(variances), spans.label[:, None] == types)

@@ -1,1 +1,1 @@
-"""The Bayesian window network in NumPy: running it, drawing from it and decoding its tags."""
+"""The Bayesian window network without Keras: running it, drawing from it and decoding its tags."""

@@ -8,8 +8,8 @@ import numpy as np
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._model.network.decoding import rule_out_names
 from symbnn_apps.ner._model.network.layout import WindowLayout
-from symbnn_apps.ner._model.network.numpy_draws import Sampler
-from symbnn_apps.ner._model.network.numpy_network import MeanPass, NumpyNetwork
+from symbnn_apps.ner._model.network.mean_pass import MeanNetwork, MeanPass, places_of
+from symbnn_apps.ner._model.network.sampler import Sampler
 from symbnn_apps.ner._text.batch import Batch
 
 
@@ -33,14 +33,16 @@ class Heads:
     def __init__(
         self, layout: WindowLayout, heads: Sequence[dict[str, np.ndarray]], samples: int, seed: int
     ) -> None:
-        self.members = [NumpyNetwork(layout, weights) for weights in heads]
-        self.samplers = [Sampler(weights, samples, seed + n) for n, weights in enumerate(heads)]
+        self.members = [MeanNetwork(layout, weights) for weights in heads]
+        self.samplers = [Sampler(own, samples, seed + n) for n, own in enumerate(self.members)]
+        self._reach = len(layout.neighbours)
 
     def mean_pass(
         self, batch: Batch, encoding: Encoding, non_names: Sequence[int], labels: Sequence[str]
     ) -> Passes:
         """Runs each head's posterior mean. The tokens `non_names` are kept out of every name."""
-        passes = [member.mean_pass(batch, encoding) for member in self.members]
+        places = places_of(batch, encoding.row, self._reach)
+        passes = [member.run(batch, encoding, places) for member in self.members]
         for own in passes if non_names else []:
             rule_out_names(own.logits, non_names, labels)
         return Passes(batch, passes, np.add.reduce([own.logits for own in passes]) / len(passes))

@@ -1,4 +1,4 @@
-"""The NumPy fast path against the Keras network, with the bundled model's weights."""
+"""The network in ONNX Runtime against the Keras network, with the bundled model's weights."""
 
 from types import SimpleNamespace
 
