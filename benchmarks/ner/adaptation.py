@@ -13,7 +13,9 @@ from _shared import DEV, corpus, parser_for, save
 from scale import measure
 
 from bundled_taggers import BTC_DEV, wnut, written
+from symbnn_apps.ner._corpora.sentences import Sentence, in_pieces
 from symbnn_apps.ner._settings import BUNDLED_MODELS
+from symbnn_apps.ner._text.pieces import WORDS
 
 
 def main() -> None:
@@ -21,7 +23,12 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("model", choices=BUNDLED_MODELS)
     args = parser.parse_args()
-    news, before = corpus(args.data / DEV), cached(args.model)
+    before = cached(args.model)
+
+    def cut(sentences: list[Sentence]) -> list[Sentence]:
+        return sentences if before.cuts == WORDS else [*map(in_pieces, sentences)]
+
+    news = cut(corpus(args.data / DEV))
     posts = [*wnut(args.data / "wnut17/emerging.test.annotated")]
     tweets = corpus(args.data / BTC_DEV)
     results = {"before": {"conll_dev_f1": score(before, news)["f1"]}}
@@ -29,12 +36,12 @@ def main() -> None:
         runs = {
             name: (
                 args.data / "crossner" / name / "train.txt",
-                corpus(args.data / "crossner" / name / "dev.txt"),
+                cut(corpus(args.data / "crossner" / name / "dev.txt")),
             )
             for name in ("ai", "music")
         }
         for name, own in (("wnut", posts), ("btc", tweets)):
-            runs[name] = written(Path(folder, f"{name}.conll"), own[:200]), own[200:]
+            runs[name] = written(Path(folder, f"{name}.conll"), own[:200]), cut(own[200:])
         for name, (train, rest) in runs.items():
             out, fresh = (
                 Path(folder, name),

@@ -16,6 +16,7 @@ from symbnn_apps.ner._training.examples import Examples
 from symbnn_apps.ner._training.network.design import IN_CONTEXT
 from symbnn_apps.ner._training.network.keras_heads import build_heads
 from symbnn_apps.ner._training.network.keras_start import EarlierPosterior
+from symbnn_apps.ner._training.step import chosen_step
 from symbnn_apps.ner._training.warm_start import WarmStart
 
 
@@ -45,6 +46,30 @@ def test_a_new_type_is_learned_and_old_ones_stay(kitchen, symbnn, tmp_path):
     assert evaluate(kitchen / "dev", tagger, labels=["COOK", "dish"])["f1"] > 0.9
     found = tagger.tag("Clara made risotto today. Reuters opened an office in Nairobi.")
     assert [e.label for e in found] == ["COOK", "dish", "ORG", "LOC"]
+
+
+@pytest.mark.parametrize(
+    ("scores", "entities", "step"),
+    [
+        ((0.8, 0.7, 0.6), 29, 0.5),
+        ((0.8, 0.8, 0.83), 50, 0),
+        ((0.8, 0.81, 0.83), 50, 0.5),
+        ((0.8, 0.81, 0.83), 5_000, 1),
+        ((0.4, 0.6, 0.8), 50, 1),
+    ],
+)
+def test_the_step_grows_only_with_evidence(scores, entities, step):
+    assert chosen_step(lambda at: scores[int(2 * at)], entities) == step
+
+
+def test_labels_that_harm_the_dev_score_leave_the_weights_alone(kitchen, saved, write, symbnn):
+    rows = (kitchen / "dev").read_text("utf-8")
+    wrong = write(rows.replace("COOK", "?").replace("dish", "COOK").replace("?", "dish"))
+    options = ["--init", saved, "--dev", kitchen / "dev", "--out", out := wrong.with_name("m")]
+    result = symbnn("ner", "train", wrong, *options, "--epochs", 1)
+    assert "gained nothing" in result.err
+    for name, weights in load_model(saved).heads[0].items():
+        np.testing.assert_array_equal(load_model(out).heads[0][name], weights)
 
 
 def test_shared_types_keep_their_weights_under_the_files_spelling(write):

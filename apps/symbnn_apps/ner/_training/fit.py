@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from symbnn_apps._files.errors import note
@@ -26,10 +27,10 @@ from symbnn_apps.ner._training.eight_bits import in_eight_bits
 from symbnn_apps.ner._training.examples import Examples
 from symbnn_apps.ner._training.network.design import Design, design_for
 from symbnn_apps.ner._training.network.keras_heads import FEW_TOKENS, build_heads
+from symbnn_apps.ner._training.step import FEWEST_TO_SCORE, between, chosen_step
 from symbnn_apps.ner._training.warm_start import WarmStart
 
 _FEWEST_TO_CHOOSE_BY = 100  # Held-out entities. With fewer, the best epoch is a matter of luck.
-_FEWEST_TO_SCORE = 30
 
 
 def fit_tagger(
@@ -66,9 +67,14 @@ def fit_tagger(
     entities = sum(len(gold_spans(corpus.sentences)) for corpus in corpora.dev)
     can_choose = entities >= _FEWEST_TO_CHOOSE_BY or not corpora.is_held_out
     held = (corpus.sentences for part in examples.held for corpus in part)
-    can_score = sum(map(len, map(gold_spans, held))) >= _FEWEST_TO_SCORE
+    scored = sum(map(len, map(gold_spans, held)))
+    can_score = scored >= FEWEST_TO_SCORE
     patience = settings.patience if can_choose else None
-    keeper = KeepBest(lambda heads: held_out_f1(tagger(heads), examples.held), patience, added)
+
+    def f1_of(heads: list[dict[str, np.ndarray]]) -> float:
+        return held_out_f1(tagger(heads), examples.held)
+
+    keeper = KeepBest(f1_of, patience, added)
     dev_rows = examples.dev()
     given = [*examples.encoding[1:], *examples.epoch(0, 0), *dev_rows, examples.allowed]
     given += [w for head in (start.heads if start else []) for w in head.values()]
@@ -85,6 +91,15 @@ def fit_tagger(
     )
     if is_chief(strategy):
         heads, epoch, f1 = keeper.result()
+        if start and not start.added:
+            moved = functools.partial(between, start.heads, heads)
+            f1_at = functools.cache(lambda step: f1_of(moved(step)))
+            step = record["step"] = chosen_step(f1_at, scored)
+            heads, f1, epoch = moved(step), f1_at(step), epoch if step else 0
+            if not step:
+                note(
+                    "note: training gained nothing on the held-out text, so only confidence changes"
+                )
         best = tagger(heads, training=record | {"epoch": epoch, "dev_f1": f1})
         best.cuts, best.origin = corpora.cuts, origin or Origin()
         best = in_eight_bits(best, corpora.train)

@@ -113,11 +113,11 @@ def train(
         reader = _new_encoder(embeddings, encoder, encoding, progress).training(progress)
     else:
         origin = model.origin.passed_on(os.path.basename(init or ""), terms)
-        if model.origin.terms:
-            note(f"note: {out} comes under the terms of {init}: {printable(model.origin.terms)}")
         reader = model.encoder.training(progress)
         start = WarmStart.of(dataclasses.replace(model, encoder=reader), corpora)
         corpora = corpora.with_labels(start.labels)
+        if model.origin.terms:
+            note(f"note: {out} comes under the terms of {init}: {printable(model.origin.terms)}")
     if progress:
         _explain(corpora, start)
     if callable(strategy):
