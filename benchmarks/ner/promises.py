@@ -1,4 +1,4 @@
-"""Checks by resampling that the promises of `ner calibrate` and `ner redact` hold.
+"""Checks by resampling that the recall that `ner redact` promises holds.
 
 A corpus stands for all of a user's text. Each trial draws documents from it as the labelled set,
 and the threshold that they give is judged on the whole corpus.
@@ -8,16 +8,15 @@ import dataclasses
 import functools
 
 import numpy as np
-from _shared import DEV, UNER, UNER_LABELS, corpus, parser_for, save
+from _shared import DEV, UNER, parser_for, save
 
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction, TagSettings
-from symbnn_apps.ner._workflows.promises import bounds, precision, recall
+from symbnn_apps.ner._workflows.promises import bounds, recall
 
 BTC = "btc/btc.dev"
-CORPORA = {DEV: None, UNER: UNER_LABELS, BTC: UNER_LABELS}
-PRECISIONS = [0.8, 0.9, 0.95]
+CORPORA = [DEV, UNER, BTC]
 RECALL = 0.9
 THRESHOLDS = [0.1, 0.02, 0.005]
 
@@ -32,13 +31,6 @@ def draw(groups, size, rng):
     return chosen, bounds.Clusters(document, name)
 
 
-def by_eye(confidence, right, wanted):
-    """Returns the lowest threshold at which the labelled set itself has the precision."""
-    order = np.argsort(-confidence)
-    enough = np.cumsum(right[order]) >= wanted * np.arange(1, len(order) + 1)
-    return confidence[order][enough][-1] if enough.any() else None
-
-
 def summary(outcomes, wanted):
     """Counts trials, each None or a pair of the share promised and its cost, as they came out."""
     made = np.array([outcome for outcome in outcomes if outcome is not None]).reshape(-1, 2)
@@ -47,28 +39,6 @@ def summary(outcomes, wanted):
         "broken": float(np.sum(made[:, 0] < wanted) / len(outcomes)),
         "median": np.median(made, axis=0).tolist() if len(made) else None,
     }
-
-
-def precision_trials(findings, size, trials):
-    """Returns, for each precision and method, the true precision and recall that came of it."""
-    rng, outcomes = np.random.default_rng(0), {}
-    for _ in range(trials):
-        chosen, groups = draw(findings.groups, size, rng)
-        sample = findings.at(chosen)._replace(groups=groups)
-        calibration, held_out = sample.fitted(), sample.held_out_confidence()
-        own, everywhere = sample.confidence(calibration), findings.confidence(calibration)
-        alone = bounds.Clusters(*[np.arange(len(own))] * 2)
-        for wanted in PRECISIONS:
-            thresholds = {
-                "ours": bounds.precision_threshold(held_out, sample.right, groups, wanted),
-                "independent": bounds.precision_threshold(own, sample.right, alone, wanted),
-                "by_eye": by_eye(own, sample.right, wanted),
-            }
-            for method, threshold in thresholds.items():
-                kept = findings.right[everywhere >= (2 if threshold is None else threshold)]
-                outcome = (kept.mean(), kept.sum() / findings.gold) if kept.size else None
-                outcomes.setdefault((wanted, method), []).append(outcome)
-    return {f"{wanted} {method}": summary(o, wanted) for (wanted, method), o in outcomes.items()}
 
 
 def recall_trials(words, size, trials):
@@ -86,19 +56,16 @@ def recall_trials(words, size, trials):
 def main():
     parser = parser_for(__doc__)
     parser.add_argument("--model", default="fast")
-    parser.add_argument("--size", type=int, default=500, help="entities or words in a labelled set")
+    parser.add_argument("--size", type=int, default=500, help="words of names in a labelled set")
     parser.add_argument("--trials", type=int, default=200)
     args = parser.parse_args()
     runner, result = Runner.load(args.model, TagSettings()), {}
     cached = runner.model.encoder.training(False)
     runner = Runner(dataclasses.replace(runner.model, encoder=cached), TagSettings())
-    for name, labels in CORPORA.items():
-        sentences = corpus(args.data / name)
-        findings = precision.find(runner, sentences, labels)
+    for name in CORPORA:
         documents = recall.read_labelled(args.data / name, Columns(), "utf-8")
         words = recall.score_words(runner, documents, Redaction(["PER"]))
         result[name] = {
-            "precision": precision_trials(findings, args.size, args.trials),
             "recall": recall_trials(words, args.size, args.trials),
             "removed": {own: [words.recall(own), words.excess(own)] for own in THRESHOLDS},
         }

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from sklearn.linear_model import LogisticRegression
 
 from symbnn_apps.ner._workflows.promises import bounds
 from symbnn_apps.ner._workflows.promises.recall import Words
+from symbnn_apps.ner._workflows.promises.thresholds import Thresholds
 
 
 def documents(rng, count):
@@ -34,17 +36,48 @@ def test_repeating_every_mention_adds_nothing():
 
 def test_the_precision_promised_holds_where_a_plain_bound_does_not():
     rng = np.random.default_rng(0)
-    log_odds, right, _ = documents(rng, 20_000)
-    population = special.expit(log_odds)
+    population, right, _ = documents(rng, 20_000)
     ours, plain = [], []
     for _ in range(150):
         log_odds, own, groups = documents(rng, 60)
         alone = bounds.Clusters(*[np.arange(len(own))] * 2)
+        fit = LogisticRegression().fit(log_odds[:, None], own)  # As `calibrate` refits.
+        confidence, everywhere = (
+            special.expit(fit.coef_[0] * z + fit.intercept_) for z in (log_odds, population)
+        )
         for results, taken_as in ((ours, groups), (plain, alone)):
-            threshold = bounds.precision_threshold(special.expit(log_odds), own, taken_as, 0.85)
-            results.append(np.nan if threshold is None else right[population >= threshold].mean())
+            threshold = Thresholds(confidence, own, taken_as).lowest(0.85)
+            results.append(np.nan if threshold is None else right[everywhere >= threshold].mean())
     assert np.mean(np.array(ours) < 0.85) <= 0.06 < 0.1 < np.mean(np.array(plain) < 0.85)
     assert np.isnan(ours).mean() < 0.4
+
+
+def test_errors_among_the_surest_cost_no_recall_and_break_no_promise():
+    """Stretches of one text, where precision falls again above a confidence of 0.9."""
+    rng = np.random.default_rng(2)
+
+    def entities(count):
+        confidence, stretch = rng.uniform(0.2, 1, 60 * count), np.arange(60 * count) // 60
+        chance = np.where(confidence > 0.9, 0.88, np.minimum(1.15 * confidence, 0.96))
+        odds = special.logit(chance) + rng.normal(0, 0.4, count)[stretch]
+        right = rng.random(len(stretch)) < special.expit(odds)
+        return confidence, right, bounds.Clusters(stretch, np.arange(len(stretch)), True)
+
+    confidence, right, _ = entities(5_000)
+    grid = np.arange(200) / 200
+    best = max(right[confidence >= t].sum() for t in grid if right[confidence >= t].mean() >= 0.83)
+    outcomes = []
+    for _ in range(60):
+        thresholds = Thresholds(*entities(30))
+        kept = right[confidence >= (thresholds.lowest(0.83) or 2)]
+        assert thresholds.lowest(0.97) is None
+        offered, at = thresholds.offer(0.97)
+        is_broken = kept.sum() < 0.83 * len(kept), right[confidence >= at].mean() < offered
+        outcomes.append((kept.sum() / best, offered, *is_broken))
+    share, offered, *are_broken = np.transpose(outcomes)
+    assert np.median(share) > 0.75
+    assert np.median(offered) > 0.83
+    assert np.mean(are_broken, axis=1).max() <= 0.05
 
 
 def test_the_recall_promised_holds():

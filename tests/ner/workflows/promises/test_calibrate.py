@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -49,10 +50,14 @@ def test_no_label_has_a_say_in_its_own_documents_confidence(labelled, tagger):
     assert not same.all()
 
 
-def test_what_cannot_be_promised_is_refused_with_the_reason(labelled, refusal, tmp_path):
+def test_what_cannot_be_promised_is_refused_with_the_reason(labelled, records, refusal, tmp_path):
     command = ("calibrate", "--out", tmp_path / "m", "--labels", "PER,LOC")
     assert "too few: the model finds 10" in refusal(*command, labelled(5))
     line = refusal(*command, labelled(20), "--precision", 0.97)
     assert "cannot promise precision 0.97: the labels are too few" in line
     assert "Ask for less" in refusal(*command, labelled(20), "--precision", 1)
     assert not (tmp_path / "m").exists()
+    offered = float(re.search(r"--precision (\S+) can be promised, at a recall of", line)[1])
+    assert "cannot promise" in refusal(*command, labelled(20), "--precision", offered + 0.01)
+    (report,) = records(*command, labelled(20), "--precision", offered, "--json")
+    assert f"recall of {report['recall']:.2f}" in line

@@ -26,8 +26,11 @@ def test_a_recall_chooses_the_threshold_or_is_refused(labelled, write, symbnn, r
     assert result.out == "[PER] left."
     assert "threshold 1 removes 1.000" in result.err
     assert "recall is at least 0.9 " in result.err
-    assert "too few" in (line := refusal("redact", text, *options, 0.97))
+    line = refusal("redact", text, *options, 0.97)
+    assert "too few" in line
     assert "about 3 times" in line
+    offered = re.search(r"--recall (\S+) can be promised", line)[1]
+    assert symbnn("ner", "redact", text, *options, offered).code == 0
     assert "needs --labelled" in refusal("redact", text, "--recall", 0.9)
     assert "no entity of type ORG" in refusal(
         "redact", "--labelled", labelled(9), "--labels", "org", "--model", "fast"

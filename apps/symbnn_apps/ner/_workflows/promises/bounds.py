@@ -12,31 +12,37 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._text.passages import PASSAGE_TOKENS
 
 LEVEL = 0.95
 FEWEST_DOCUMENTS = 10
 
 _CORRELATION = 0.05
-_CONFIDENCES = np.append([0.999, 0.998], np.arange(199, -1, -1) / 200)
+_TELLING_ERRORS = 10
 
 
 class Clusters(NamedTuple):
-    """For each trial, the numbers of its document, and of its name within that document."""
+    """For each trial, the numbers of its document, and of its name within that document.
+
+    If they `are_stretches`, these documents were only cut from a few long ones.
+    """
 
     document: np.ndarray
     name: np.ndarray
+    are_stretches: bool = False
 
     @classmethod
-    def of(cls, mentions: Iterable[tuple[int, str]]) -> "Clusters":
+    def of(cls, mentions: Iterable[tuple[int, str]], are_stretches: bool = False) -> "Clusters":
         """Numbers pairs of document and name."""
         numbers: dict[Hashable, int] = {}
         rows = [(d, numbers.setdefault((d, n.casefold()), len(numbers))) for d, n in mentions]
-        return cls(*np.array(rows, int).reshape(-1, 2).T)
+        document, name = np.array(rows, int).reshape(-1, 2).T
+        return cls(document, name, are_stretches)
 
     def at(self, chosen: np.ndarray) -> "Clusters":
         """Returns the groups of the chosen trials."""
-        return Clusters(self.document[chosen], self.name[chosen])
+        return Clusters(self.document[chosen], self.name[chosen], self.are_stretches)
 
 
 def units(parts: Sequence[tuple[Hashable, int]]) -> tuple[np.ndarray, int]:
@@ -53,11 +59,12 @@ def units(parts: Sequence[tuple[Hashable, int]]) -> tuple[np.ndarray, int]:
 
 
 def effective_size(right: np.ndarray, groups: Clusters) -> float:
-    """Returns how many independent trials would say as much as these.
+    """Returns how many independent trials would say as much as these outcomes, or chances.
 
     Documents may differ more than chance allows, which shows in their totals. That says little
     when errors are few, so some dependence is taken for granted: a name's mentions in one document
-    count as one trial, and its other names as slightly correlated.
+    count as one trial, and its other names as slightly correlated. Stretches of one text have less
+    reason to differ, so there that correlation fades as errors come to show how they do.
     """
     sizes = np.bincount(groups.document)
     if (documents := np.count_nonzero(sizes)) < 2:
@@ -65,11 +72,13 @@ def effective_size(right: np.ndarray, groups: Clusters) -> float:
     size, share = len(right), right.mean()
     pairs_in_names = np.square(np.bincount(groups.name)).sum()
     inflation = pairs_in_names / size
-    if 0 < share < 1:
+    if right.dtype == bool and 0 < share < 1:
         spread = np.square(np.bincount(groups.document, right - share)).sum()
         spread *= documents / (documents - 1)
         inflation = max(inflation, spread / (size * share * (1 - share)))
-    inflation += _CORRELATION * (np.square(sizes).sum() - pairs_in_names) / size
+    errors = (1 - share) * size**2 / pairs_in_names if groups.are_stretches else 0
+    correlation = _CORRELATION / (1 + errors / _TELLING_ERRORS)
+    inflation += correlation * (np.square(sizes).sum() - pairs_in_names) / size
     few_documents = special.ndtri(LEVEL) / special.stdtrit(documents - 1, LEVEL)
     return float(size / inflation * few_documents**2)
 
@@ -93,30 +102,6 @@ def clopper_pearson(share: float, size: float) -> float:
     return float(special.betaincinv(share * size, (1 - share) * size + 1, 1 - LEVEL))
 
 
-def first_threshold(confidence: np.ndarray, groups: Clusters) -> float:
-    """Returns where a test has the best chance, if the confidences are to be believed.
-
-    Higher up, too few entities pass; lower down, too many are wrong. Which of them are in fact
-    right must play no part in this choice.
-    """
-
-    def hoped_for(threshold: float) -> float:
-        kept = confidence >= threshold
-        size = effective_size(np.ones(kept.sum()), groups.at(kept))
-        return clopper_pearson(confidence[kept].mean(), size) if size else 0.0
-
-    return float(max(_CONFIDENCES[::-1], key=hoped_for))
-
-
-def precision_threshold(
-    confidence: np.ndarray, right: np.ndarray, groups: Clusters, precision: float
-) -> float | None:
-    """Returns the lowest threshold shown to give `precision`, or None."""
-    grid = _CONFIDENCES[first_threshold(confidence, groups) >= _CONFIDENCES]
-    bounds = (lower_bound(right[confidence >= t], groups.at(confidence >= t)) for t in grid)
-    return last_to_pass(grid.tolist(), bounds, precision)
-
-
 def last_to_pass(grid: Sequence[float], bounds: Iterable[float], wanted: float) -> float | None:
     """Returns the threshold before the first whose bound is under `wanted`, or None."""
     passed = None
@@ -127,20 +112,23 @@ def last_to_pass(grid: Sequence[float], bounds: Iterable[float], wanted: float) 
     return passed
 
 
-def why_not(measure: str, wanted: float, right: np.ndarray, groups: Clusters, trials: str) -> str:
-    """Says why the trials at the most hopeful threshold do not show `wanted`, and what would."""
+def why_not(
+    measure: str, wanted: float, offer: str, right: np.ndarray, groups: Clusters
+) -> InputError:
+    """Refuses `wanted` with an `offer`, and says if a few more such trials would likely show it."""
     size = effective_size(right, groups)
     opening = f"cannot promise {measure} {wanted:g}"
     if not size:
-        return f"{opening}: the labels are too few; label at least {FEWEST_DOCUMENTS} documents"
-    seen = (
-        f"at the most hopeful threshold it is {right.mean():.3f} on {len(right):,} {trials}, "
-        f"which shows only {rounded_down(lower_bound(right, groups))}"
-    )
-    for factor in (1.5, 2, 3, 5, 10, 20, 50, 100):
+        return InputError(f"{opening}: the labels are too few; label {FEWEST_DOCUMENTS} documents")
+    for factor in (1.5, 2, 3):
         if clopper_pearson(right.mean(), factor * size) >= wanted:
-            return f"{opening}: the labels are too few; {seen}. Label about {factor} times as much"
-    return f"{opening}: {seen}. Ask for less, or adapt the model with `ner train --init`"
+            return InputError(
+                f"{opening}: the labels are too few; {offer}. "
+                f"Ask for less, or label about {factor} times as much"
+            )
+    return InputError(
+        f"{opening}: {offer}. Ask for less, or adapt the model with `ner train --init`"
+    )
 
 
 def rounded_down(bound: float) -> str:

@@ -13,6 +13,7 @@ from symbnn_apps.ner._model.confidence.log_odds import Evidence
 from symbnn_apps.ner._model.judging import judge
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._workflows.promises import bounds
+from symbnn_apps.ner._workflows.promises.thresholds import Thresholds
 
 FEWEST_ENTITIES = 30
 
@@ -72,16 +73,20 @@ def find(runner: Runner, sentences: Sequence[Sentence], labels: Sequence[str] | 
 
     tokens = [token for sentence in sentences for token in sentence.tokens]
     unit, documents = bounds.units([(s.source or s.document, len(s.tokens)) for s in sentences])
-    groups = bounds.Clusters.of((unit[a], " ".join(tokens[a:b])) for a, b, _ in found)
+    mentions = ((unit[a], " ".join(tokens[a:b])) for a, b, _ in found)
+    groups = bounds.Clusters.of(mentions, are_stretches=documents < bounds.FEWEST_DOCUMENTS)
     return Findings(judged.evidence, judged.confidence, judged.right, groups, len(gold), documents)
 
 
 def required_threshold(findings: Findings, confidence: np.ndarray, precision: float) -> float:
     """Returns the threshold that the held-out `confidence` shows to give `precision`."""
     right, groups = findings.right, findings.groups
-    if (threshold := bounds.precision_threshold(confidence, right, groups, precision)) is not None:
+    thresholds = Thresholds(confidence, right, groups)
+    if (threshold := thresholds.lowest(precision)) is not None:
         return threshold
-    kept = confidence >= bounds.first_threshold(confidence, groups)
-    raise InputError(
-        bounds.why_not("precision", precision, right[kept], groups.at(kept), "entities")
-    )
+    offer = "no threshold gives any"
+    if best := thresholds.offer(precision):
+        recall = right[confidence >= best[1]].sum() / findings.gold
+        offer = f"--precision {best[0]:g} can be promised, at a recall of {recall:.2f}"
+    kept = confidence >= thresholds.start(precision)
+    raise bounds.why_not("precision", precision, offer, right[kept], groups.at(kept))

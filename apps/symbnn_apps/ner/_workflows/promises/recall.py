@@ -120,4 +120,5 @@ def required_threshold(words: Words, recall: float) -> float:
     if (threshold := words.threshold_for(recall)) is not None:
         return threshold
     lowest = THRESHOLDS[0]
-    raise InputError(bounds.why_not("recall", recall, words.names >= lowest, words.groups, "words"))
+    offer = f"--recall {bounds.rounded_down(words.promised(lowest))} can be promised"
+    raise bounds.why_not("recall", recall, offer, words.names >= lowest, words.groups)
