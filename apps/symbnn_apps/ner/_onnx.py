@@ -103,7 +103,8 @@ class Graph:
     def compiled(self, *outputs: Tensor) -> Run:
         """Returns the graph as a function that does just what was written."""
         session = open_session(self.model(*outputs), as_written=True)
-        return lambda **inputs: session.run(None, inputs)
+        names = [output.name for output in outputs]
+        return lambda **inputs: session.run(names, inputs)
 
 
 def whole(*numbers: int) -> np.ndarray:

@@ -27,15 +27,11 @@ COMMONNESS_STEPS = 4  # Stored steps for each unit of log rank.
 
 _HASHES = 3
 _PARTS = 4
+_NO_ROWS = (NO_ROW,) * (_PARTS - 1)
 _pack = struct.Struct(f"{2 + _HASHES + _PARTS}i").pack
 _TRAITS_OF_BITS = (3 * unpack_bits(np.arange(256))).astype(np.float32)
 _REPEATS = re.compile(r"(.)\1{2,}")
 _DIGIT = re.compile(r"\d")
-
-
-@functools.lru_cache(maxsize=CACHED_WORDS)
-def _affix_bucket(affix: str) -> int:
-    return bucket(affix, HASH_BUCKETS)
 
 
 @functools.lru_cache(maxsize=CACHED_WORDS)
@@ -56,6 +52,10 @@ class WordVectors:
 
     def __init__(self, table: VectorTable) -> None:
         self.table = table
+        common = table.commonness / (1.5 * COMMONNESS_STEPS)
+        traits = np.hstack([common, common[:, :-1] - common[:, 1:]], dtype=np.float32)
+        self._traits_of_rows = np.pad(traits, (0, 1))
+        self._traits_of_rows[NO_ROW, -1] = 2
         self._describe = functools.lru_cache(maxsize=CACHED_WORDS)(self._describe_afresh)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,28 +85,23 @@ class WordVectors:
         described = np.frombuffer(packed, np.intc).reshape(len(batch.words), -1)
         own_row, flags = described[:, 0], described[:, 1]
         hashes, rows = described[:, 2 : 2 + _HASHES], described[:, 2 + _HASHES :]
-        unknown = own_row == NO_ROW
-
         vectors = self.table.vectors(rows[:, 0])
-        common = self.table.commonness.take(own_row, 0) / (1.5 * COMMONNESS_STEPS)
-        if unknown.any():
-            common[unknown] = vectors[rows[:, 0] == NO_ROW] = 0
-            (several,) = (rows[:, 1] != NO_ROW).nonzero()
-            parts, is_part = rows[several].T, rows[several].T[..., None] != NO_ROW
-            each = self.table.vectors(parts.ravel()).reshape(*parts.shape, self.table.width)
-            vectors[several] = (each * is_part).sum(axis=0) / is_part.sum(axis=0)
-        columns = [common, common[:, :-1] - common[:, 1:], 2 * unknown[:, None]]
-        traits = np.concatenate([*columns, _TRAITS_OF_BITS[flags]], axis=1, dtype=np.float32)
-        return Encoding(batch.word, vectors, traits, hashes)
+        if (unknown := (own_row == NO_ROW).nonzero()[0]).size:
+            is_part = (rows[unknown].T != NO_ROW)[..., None].astype(np.float32)
+            each = self.table.vectors(rows[unknown].T.ravel()).reshape(_PARTS, len(unknown), -1)
+            vectors[unknown] = sum(each * is_part) / np.maximum(sum(is_part), 1)
+        traits = [self._traits_of_rows.take(own_row, 0), _TRAITS_OF_BITS.take(flags, 0)]
+        return Encoding(batch.word, vectors, np.concatenate(traits, axis=1), hashes)
 
     def _describe_afresh(self, word: str) -> bytes:
         """Packs the word's row, flags, hashes, and the rows whose mean is its vector."""
         is_glued, word = word != unglued(word), plain(word)
-        row = self.table.row(word)
-        rows = [row] if row != NO_ROW else self.table.stand_ins(word, _PARTS)
-        rows += [NO_ROW] * (_PARTS - len(rows))
+        row, lower = self.table.row(word), word.lower()
+        rows = (row, *_NO_ROWS)
+        if row == NO_ROW:
+            rows = (*self.table.stand_ins(word, _PARTS), *rows)[:_PARTS]
         flags, shape = _describe_shape(shape_of_plain(word))
         shape = (shape + is_glued) % HASH_BUCKETS  # The hyphen of a compound is not a dash.
-        lower = word.lower() if word.isalpha() else _DIGIT.sub("0", word.lower())
-        prefix, suffix = _affix_bucket("1" + lower[:3]), _affix_bucket("2" + lower[-2:])
-        return _pack(row, flags, shape, prefix, suffix, *rows)
+        lower = lower if word.isalpha() else _DIGIT.sub("0", lower)
+        prefix = bucket("1" + lower[:3], HASH_BUCKETS)
+        return _pack(row, flags, shape, prefix, bucket("2" + lower[-2:], HASH_BUCKETS), *rows)

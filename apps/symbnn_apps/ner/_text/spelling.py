@@ -29,7 +29,7 @@ _ASCII = bytes(ord(_SHAPES[code % 128]) for code in range(256))  # Bytes are tra
 
 def bucket(text: str, count: int) -> int:
     """Returns a hash below `count` that is the same in every process."""
-    return zlib.crc32(text.encode(errors="replace")) % count
+    return zlib.crc32(text.encode("utf-8", "replace")) % count
 
 
 def unglued(token: str) -> str:

@@ -88,14 +88,21 @@ def vote(logits: np.ndarray) -> np.ndarray:
 def viterbi(logits: np.ndarray, sentence: np.ndarray) -> np.ndarray:
     """Returns the valid BIOES classes with the highest total score in each sentence.
 
-    Most sentences' best classes are valid already, and only the rest are searched.
+    Most sentences' best classes are valid already, and only the rest are searched. Even there, a
+    token stays O if its next class would lose more than does mending the entities' roles.
     """
     classes = logits.argmax(axis=1)
     joins = _joins(classes, sentence)
     (faults,) = ((continues(classes) > joins[:-1]) | (is_open(classes) > joins[1:])).nonzero()
     if faults.size:
-        searched = np.bincount(sentence[faults], minlength=sentence[-1] + 1)[sentence] > 0
-        classes[searched] = _search(logits[searched].astype(float), sentence[searched])
+        names, mended = spans_of(classes, sentence).tokens_and_classes()
+        losses = logits[names, classes[names]].astype(float) - logits[names, mended]
+        loss = np.bincount(sentence[names], losses, sentence[-1] + 1)[sentence]
+        (tokens,) = (np.bincount(sentence[faults], None, sentence[-1] + 1)[sentence] > 0).nonzero()
+        scores = logits[tokens].astype(float)
+        may_be_name = scores[:, 0] - scores[:, 1:].max(axis=1) <= loss[tokens]
+        tokens, scores = tokens[may_be_name], scores[may_be_name]
+        classes[tokens] = _search(scores, sentence[tokens] + tokens - np.arange(len(tokens)))
     return classes
 
 

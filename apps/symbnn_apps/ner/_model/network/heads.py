@@ -45,7 +45,8 @@ class Heads:
         passes = [member.run(batch, encoding, places) for member in self.members]
         for own in passes if non_names else []:
             rule_out_names(own.logits, non_names, labels)
-        return Passes(batch, passes, np.add.reduce([own.logits for own in passes]) / len(passes))
+        first, *others = (own.logits for own in passes)
+        return Passes(batch, passes, sum(others, first) / len(passes) if others else first)
 
     def draw_all(self, passes: Passes) -> Iterator[np.ndarray]:
         """Yields (tokens, draws, classes) logits of every token from all heads, a run at a time."""

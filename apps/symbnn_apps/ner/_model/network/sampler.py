@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbnn_apps.ner._model.network.grid import FineGrid, on_grid
+from symbnn_apps.ner._model.network.grid import ByteGrid, FineGrid, on_grid
 from symbnn_apps.ner._model.network.mean_pass import MeanNetwork, MeanPass, output_parts, runs_of
 from symbnn_apps.ner._onnx import Graph, Run, Tensor, whole
 
 _NUMBERS_AT_ONCE = 1 << 16  # Draws are made in blocks that fit in the processor's cache.
 _UNEVEN = 512  # Steps for the output layer's variances, whose least entries matter.
 _CORRELATION = 0.5  # Of the noise at two mentions of a word, which share about half their input.
-_GRID = FineGrid()
+_TINY = 1e-12
+_PEAK = 0.3989  # Of the standard normal density.
+_GRID, _LIFTS, _SLOPES = FineGrid(), ByteGrid(128 * _PEAK), ByteGrid(127, 128)
 
 
 class TokenNoise(NamedTuple):
@@ -25,8 +27,7 @@ class TokenNoise(NamedTuple):
     stddev: np.ndarray  # Of the token's hidden units.
     passed: np.ndarray  # The variance of those and of the neighbours' that the mean's ReLU passes.
     output_variance: np.ndarray  # Of the logits, from the output layer's weights.
-    own_lift: np.ndarray  # Noise raises a ReLU's mean, and so the logits.
-    side_lift: np.ndarray  # The same from the neighbours' units.
+    lifts: np.ndarray  # What all these units add to the logits' mean; then the neighbours' alone.
 
 
 class Sampler:
@@ -68,7 +69,7 @@ class Sampler:
 
     def expected_logits(self, mean: MeanPass, tokens: np.ndarray, noise: TokenNoise) -> np.ndarray:
         """Returns the posterior mean of the chosen tokens' logits."""
-        return mean.logits[tokens] + noise.own_lift + noise.side_lift
+        return mean.logits[tokens] + noise.lifts[:, : mean.logits.shape[1]]
 
     def draw(self, mean: MeanPass, tokens: np.ndarray, noise: TokenNoise) -> np.ndarray:
         """Returns (tokens, samples, classes) draws of the chosen tokens' logits.
@@ -78,7 +79,7 @@ class Sampler:
         """
         rest = noise.output_variance + self._side_variance(passed=noise.passed)[0]
         logits = np.sqrt(rest)[:, None] * self._output_normal
-        logits += (mean.logits[tokens] + noise.side_lift)[:, None]
+        logits += (mean.logits[tokens] + noise.lifts[:, mean.logits.shape[1] :])[:, None]
         own, stddev = mean.hidden[tokens, None], noise.stddev[:, None]
         for run in runs_of(len(tokens), _NUMBERS_AT_ONCE // self._hidden_normal.size):
             logits[run] += self._responses(own=own[run], stddev=stddev[run])[0]
@@ -105,42 +106,45 @@ class Sampler:
         return np.add.reduceat(variance, firsts)
 
     def _noise_graph(self, network: MeanNetwork) -> Run:
-        graph, grid, half = Graph(), network.input_grid, self._units // 2
+        graph, half = Graph(), self._units // 2
         tokens, beside = graph.input("tokens", np.int64), graph.input("beside", np.int64)
 
         def variances(layer: str, steps: int) -> tuple[np.ndarray, np.ndarray]:
             kernel, bias = (network.weights[f"{layer}_{p}_stddev"] for p in ("kernel", "bias"))
-            return on_grid(kernel**2, steps), bias**2
+            return on_grid(kernel**2, steps), bias**2 + _TINY
 
-        coarse, squares = grid.squares(graph.input("inputs", grid.dtype)[tokens])
-        variance = coarse.product(squares, *variances("hidden", 32))
-        read = graph.input("read", grid.dtype)[tokens].floats()
-        coarse, squares = FineGrid(network.hidden_grid.steps).squares(read)
-        output = coarse.product(squares, *variances("output", _UNEVEN))
+        dtype = network.input_grid.dtype
+        grid, squares = network.input_grid.squares(graph.input("inputs", dtype)[tokens])
+        variance = grid.product(squares, *variances("hidden", 32))
+        grid, squares = network.hidden_grid.squares(graph.input("read", dtype)[tokens])
+        output = grid.close_product(squares, *variances("output", _UNEVEN))
 
+        hidden, own_stddev = graph.input("hidden"), variance.op("Sqrt")
+        shut = beside.floats().op("Clip", None, 0.0) * 1e4  # Beyond the sentence.
+        sides = hidden[beside].columns(0, half) + shut.op("Unsqueeze", whole(2))
+        mean = hidden[tokens].beside(sides.op("Flatten"))
         # A neighbour's window is mostly the token's own, and so its variance is about the same.
-        stddev = (variance + 1e-12).op("Sqrt")
-        hidden = graph.input("hidden")
-        shut = beside.floats().op("Clip", None, 0.0).op("Unsqueeze", whole(2)) * 1e4
-        own, sides = hidden[tokens], (hidden[beside].columns(0, half) + shut).op("Flatten")
-        passed = variance.beside(*[variance.columns(0, half)] * 2)
-        passed *= own.beside(sides).op("Greater", 0.0).floats()
-        own_lift = _lift(own, stddev, self._response)
-        side_lift = _lift(sides, Tensor.beside(*[stddev.columns(0, half)] * 2), self._sides)
-        return graph.compiled(stddev, passed, output, own_lift, side_lift)
+        stddev = own_stddev.beside(*[own_stddev.columns(0, half)] * 2)
+        passed = stddev * stddev * mean.op("Greater", 0.0).floats()
+        # Noise raises a ReLU's mean by this times `_PEAK`, to within 0.002 of `stddev`.
+        distance = mean.op("Abs").op("Div", stddev).op("Clip", None, 6.0)
+        lift = _LIFTS.rounded((distance * (distance * -0.32 + -1.25)).op("Exp") * stddev)
+        nothing = np.zeros_like(self._response)
+        kernel = _PEAK * np.block([[self._response, nothing], [self._sides, self._sides]])
+        return graph.compiled(own_stddev, passed, output, _LIFTS.product(lift, kernel))
 
     def _delta_graph(self, own: np.ndarray, pooled: np.ndarray) -> Run:
         """From slopes in the logits to the squares of those in the units of `TokenNoise.passed`."""
         graph = Graph()
-        kernels = np.hsplit(on_grid(np.vstack([own, self._sides, pooled]).T), 5)
-        slopes, shared = _GRID.rounded(graph.input("slopes")), graph.input("shared")
+        kernels = np.hsplit(np.vstack([own, self._sides, pooled]).T, 5)
+        slopes, shared = graph.input("slopes"), graph.input("shared")
         to_left, to_right = slopes * graph.input("is_first"), slopes * graph.input("is_last")
         # What does not leave the span reaches the units of the token before or after.
         from_right = (slopes - to_left).op("Pad", whole(-1, 0, 1, 0))
         from_left = (slopes - to_right).op("Pad", whole(1, 0, -1, 0))
         rows = slopes.beside(from_right, from_left), slopes, to_left, to_right, slopes
         kernels[0] = np.vstack([kernels[0], *kernels[2:4]])
-        first, second, left, right, mean = map(_GRID.product, rows, kernels)
+        first, second, left, right, mean = map(_SLOPES.product, map(_SLOPES.rounded, rows), kernels)
         # The mean over mentions has this share of a token's variance, and as much covariance.
         both = second * second + (second + second + mean) * mean * shared
         return graph.compiled((first * first).beside(both, left * left, right * right))
@@ -159,10 +163,3 @@ class Sampler:
         both = own + graph.input("stddev") * self._hidden_normal, own
         drawn, usual = (_GRID.product(_GRID.rounded(x, relu=True), kernel) for x in both)
         return graph.compiled(drawn - usual)
-
-
-def _lift(mean: Tensor, stddev: Tensor, kernel: np.ndarray) -> Tensor:
-    """Multiplies how much Gaussian noise raises each ReLU's mean, to within 0.002 of `stddev`."""
-    distance = mean.op("Abs").op("Div", stddev).op("Clip", None, 6.0)
-    lift = (distance * (distance * -0.32 + -1.25)).op("Exp") * stddev * 0.3989
-    return _GRID.product(_GRID.rounded(lift), on_grid(kernel))
