@@ -1,7 +1,6 @@
 """What the confidences of formats 1 and 2 share: they average over draws of the log odds."""
 
 import abc
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -58,29 +57,19 @@ def group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 def _draw_log_odds(heads: Heads, passes: Passes, spans: Spans) -> LogOdds:
     """Draws every head at the entities' tokens. There must be at least one entity."""
-    tokens, classes = spans.tokens_and_classes()
-    edges = np.concatenate([tokens.searchsorted(spans.start), [len(tokens)]])
-    # A run takes the entities that begin in it, whole.
-    cuts = edges.searchsorted([run.start for run in heads.samplers[0].runs(len(tokens))]).tolist()
-    runs = []
-    for first, end in itertools.pairwise(dict.fromkeys([*cuts, len(spans.start)])):
-        rows = slice(edges[first], edges[end])
-        own = tokens[rows], classes[rows], edges[first : end + 1] - rows.start
-        pairs = zip(heads.samplers, passes.members, strict=True)
-        runs.append(_join([_draw_head(*pair, *own) for pair in pairs], axis=1))
+    runs, pairs = [], [*zip(heads.samplers, passes.members, strict=True)]
+    for run in spans.runs(heads.samplers[0].tokens_at_once):
+        runs.append(_join([_draw_head(*pair, run) for pair in pairs], axis=1))
     return _join(runs, axis=0)
 
 
 def _join(parts: list[LogOdds], axis: int) -> LogOdds:
-    if len(parts) == 1:
-        return parts[0]
     return LogOdds(*(np.concatenate(own, axis) for own in zip(*parts, strict=True)))
 
 
-def _draw_head(
-    sampler: Sampler, mean: MeanPass, tokens: np.ndarray, classes: np.ndarray, edges: np.ndarray
-) -> LogOdds:
-    firsts, places = edges[:-1], np.arange(len(tokens))
+def _draw_head(sampler: Sampler, mean: MeanPass, spans: Spans) -> LogOdds:
+    tokens, classes = spans.tokens_and_classes()
+    firsts, places = tokens.searchsorted(spans.start), np.arange(len(tokens))
     noise = sampler.noise(mean, tokens)
     rivals = softmax(sampler.draw(mean, tokens, noise))
     hit, rivals[places, :, classes] = rivals[places, :, classes], 0
@@ -92,7 +81,7 @@ def _draw_head(
     samples = hit.shape[1]
     slopes = np.einsum("tsc,ts->tc", rivals, 1 / miss) / -samples
     slopes[places, classes] = 1
-    slopes *= (miss / wrong.repeat(edges[1:] - firsts, axis=0)).sum(1, keepdims=True) / samples
+    slopes *= (miss / wrong.repeat(spans.end - spans.start, axis=0)).sum(1, keepdims=True) / samples
     variance = sampler.variance_along(noise, slopes, firsts, np.ones(len(tokens))) * (samples > 1)
     centre = np.log(right / wrong + _TINY).sum(axis=1, keepdims=True) / samples
     return LogOdds(logit(right), centre, np.sqrt(variance)[:, None])

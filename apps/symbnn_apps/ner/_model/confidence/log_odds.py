@@ -9,6 +9,7 @@ from symbnn_apps.ner._model.network.decoding import Spans, softmax
 from symbnn_apps.ner._model.network.heads import Heads, Passes
 
 _TINY = 1e-30
+_TOKENS_AT_ONCE = 200  # So many stay in the processor's cache.
 
 
 class Evidence(NamedTuple):
@@ -33,6 +34,11 @@ def evidence_of(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
 
     There must be at least one entity.
     """
+    first, *more = (_of_run(heads, passes, run) for run in spans.runs(_TOKENS_AT_ONCE))
+    return Evidence.joined([first, *more]) if more else first
+
+
+def _of_run(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
     tokens, classes = spans.tokens_and_classes()
     firsts, places = tokens.searchsorted(spans.start), np.arange(len(tokens))
     mentions = np.bincount(passes.batch.mention)[passes.batch.mention[tokens]]

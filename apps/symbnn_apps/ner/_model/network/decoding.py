@@ -33,6 +33,14 @@ class Spans(NamedTuple):
         classes[ends - 1] += np.where(lengths == 1, SINGLE - BEGIN, END - INSIDE)
         return (self.end - ends).repeat(lengths) + np.arange(len(classes)), classes
 
+    def runs(self, tokens: int) -> list["Spans"]:
+        """Parts the entities into runs with about so many tokens."""
+        ends = (self.end - self.start).cumsum()
+        if ends[-1] <= tokens:
+            return [self]
+        cuts = np.flatnonzero(np.diff(ends // tokens)) + 1
+        return [Spans(*run) for run in np.hsplit(np.array(self), cuts)]
+
 
 def is_open(classes: np.ndarray) -> np.ndarray:
     """Tells which classes need another token of their entity after them."""

@@ -44,22 +44,19 @@ class Sampler:
         own, self._sides, pooled = output_parts(network.weights)
         # In draws, the noise at a word's mentions is taken to move together.
         self._response = own + np.vstack([np.zeros_like(pooled), pooled])
-        self._samples, (self._units, classes) = samples, own.shape
+        self._units, classes = own.shape
         # Pairs of opposite sign cancel the first-order error.
         shape = ((samples + 1) // 2, self._units + classes)
         normal = np.random.default_rng(seed).standard_normal(shape, np.float32)
         normal = np.vstack([normal, -normal])[:samples]
         self._hidden_normal, self._output_normal = np.hsplit(normal, [self._units])
+        self.tokens_at_once = max(1, _NUMBERS_AT_ONCE // self._output_normal.size)
         self._noise, self._delta = self._noise_graph(network), self._delta_graph(own, pooled)
-
-    def runs(self, tokens: int) -> list[slice]:
-        """Splits so many tokens into runs whose draws fit in the cache."""
-        return runs_of(tokens, _NUMBERS_AT_ONCE // self._output_normal.size)
 
     def draw_all(self, mean: MeanPass) -> Iterator[np.ndarray]:
         """Yields (tokens, samples, classes) draws of every token's logits, a run at a time."""
         tokens = np.arange(len(mean.logits))
-        runs = (tokens[run] for run in self.runs(len(tokens)))
+        runs = (tokens[run] for run in runs_of(len(tokens), self.tokens_at_once))
         return (self.draw(mean, run, self.noise(mean, run)) for run in runs)
 
     def noise(self, mean: MeanPass, tokens: np.ndarray) -> TokenNoise:
