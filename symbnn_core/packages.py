@@ -3,7 +3,7 @@
 import importlib.util
 
 TENSORFLOW = ("tensorflow", "keras", "tensorflow_probability", "tf_keras")
-ENCODER = ("huggingface_hub", "ml_dtypes", "safetensors", "tokenizers")
+ENCODER = ("huggingface_hub", "ml_dtypes", "onnxruntime", "safetensors", "tokenizers")
 
 _BY_NAME = ("flask", "matplotlib", "pyarrow", "seqeval")  # These bring no TensorFlow with them.
 _EXTRAS = {"pyspark": "spark"}

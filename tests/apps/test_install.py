@@ -176,7 +176,7 @@ def test_the_install_without_tensorflow(symbnn, tmp_path):
         )
     for command, remedy in [
         (["review", "absent", "--out=labels.jsonl"], "pip install flask"),
-        (["tag", "--model=accurate", "absent"], "ml_dtypes safetensors tokenizers"),
+        (["tag", "--model=accurate", "absent"], "onnxruntime safetensors tokenizers"),
     ]:
         (line,) = light("ner", *command, status=1).stderr.splitlines()
         assert line.endswith(remedy)

@@ -41,3 +41,19 @@ def test_a_text_gets_the_same_alone_and_in_a_batch(models, bits, news, tmp_path)
     tagger, text = Tagger(tmp_path / "model"), news.read_text("utf-8")
     texts = ["Paris", *text.split(". "), text, text.upper(), "Oslo " * 600]
     assert [*tagger.tag_many(texts)] == [*map(tagger.tag, texts)]
+
+
+@pytest.mark.parametrize("bits", [0, 1])
+def test_numpy_stands_in_for_onnx_runtime(models, bits, news, monkeypatch):
+    def results(passages):
+        runner = Runner(models[bits], TagSettings())
+        passes, spans = runner.find_spans(passages)
+        return passes.logits, runner.scores(passes, spans), next(runner.network.draw_all(passes))
+
+    passages = [*passages_from_text([news.read_text("utf-8")])]
+    expected = results(passages)
+    monkeypatch.setattr("symbnn_apps.ner._onnx.graph.onnxruntime", None)
+    alone, more = results(passages), results([*passages, *passages_from_text(["Rome fell."])])
+    for ours, theirs, batched, most in zip(alone, expected, more, (1e-4, 1e-4, 0.02), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=most)
+        np.testing.assert_array_equal(ours, batched[: len(ours)])

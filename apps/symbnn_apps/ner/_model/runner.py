@@ -14,7 +14,7 @@ from symbnn_apps.ner._model.network.decoding import Spans, spans_of, viterbi, vo
 from symbnn_apps.ner._model.network.heads import Heads, Passes
 from symbnn_apps.ner._model.saving import damaged, load_model
 from symbnn_apps.ner._model.trained import TaggerModel
-from symbnn_apps.ner._onnx import FAULTS
+from symbnn_apps.ner._onnx.graph import FAULTS
 from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.document import Document, Excerpt, batches, cut_for

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from symbnn_apps.ner._onnx import usable_cores
+from symbnn_apps.ner._onnx.graph import usable_cores
 from symbnn_apps.ner._text.passages import Passage
 
 _MOST_THREADS = 2  # More would mostly wait for the interpreter's lock.

@@ -4,7 +4,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from symbnn_apps.ner._model.network.grid import ByteGrid, FineGrid, on_grid
-from symbnn_apps.ner._onnx import Graph, open_session, rounded_rows
+from symbnn_apps.ner._onnx.graph import Graph, open_session, rounded_rows
 
 GRIDS = [FineGrid(), ByteGrid(25, 128)]
 

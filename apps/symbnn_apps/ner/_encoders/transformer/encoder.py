@@ -15,7 +15,7 @@ from symbnn_apps._files.files import PathLike, atomic_write
 from symbnn_apps._files.progress import progress_bar
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._encoders.transformer.cache import StateCache, cache_folder
-from symbnn_apps.ner._onnx import usable_cores
+from symbnn_apps.ner._onnx.graph import usable_cores
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.spelling import LONGEST_READ, shape_bits, shape_of, unglued, unpack_bits
 from symbnn_core import packages
@@ -161,7 +161,7 @@ def _open(source: str, revision: str) -> tuple[Path, "Pretrained"]:
 
 @functools.lru_cache(maxsize=2)
 def _runtime(path: Path) -> "Runtime":
-    packages.require("a transformer encoder", "tokenizers")
+    packages.require("a transformer encoder", "onnxruntime", "tokenizers")
     from symbnn_apps.ner._encoders.transformer.runtime import Runtime
 
     try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from symbnn_apps.ner._encoders.transformer.pretrained import Pretrained
 from symbnn_apps.ner._encoders.transformer.runtime import Runtime
-from symbnn_apps.ner._onnx import FUSED, Graph, Tensor, open_session, rounded_rows, whole
+from symbnn_apps.ner._onnx.graph import FUSED, Graph, Tensor, open_session, rounded_rows, whole
 
 _WINDOW = 256  # Pieces read at once. Longer windows cost more attention, and round more coarsely.
 

@@ -10,7 +10,7 @@ import numpy as np
 import tokenizers
 
 from symbnn_apps.ner._encoders.encoder import WHOLE_STEPS
-from symbnn_apps.ner._onnx import open_session
+from symbnn_apps.ner._onnx.graph import open_session
 from symbnn_apps.ner._text.pieces import is_joint
 from symbnn_apps.ner._text.spelling import CACHED_WORDS, LONGEST_READ, plain, unglued
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbnn_apps.ner._onnx import FUSED, Tensor, rounded_rows
+from symbnn_apps.ner._onnx.graph import FUSED, Tensor, rounded_rows
 
 
 class FineGrid(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from symbnn_apps.ner._encoders.encoder import WHOLE_STEPS, Encoding
 from symbnn_apps.ner._model.network.grid import ByteGrid, FineGrid, on_grid
 from symbnn_apps.ner._model.network.layout import WindowLayout
-from symbnn_apps.ner._onnx import Graph, Run, Tensor, whole
+from symbnn_apps.ner._onnx.graph import Graph, Run, Tensor, whole
 from symbnn_apps.ner._text.batch import Batch
 
 _GROUPS = ("sentence", "passage", "mention")

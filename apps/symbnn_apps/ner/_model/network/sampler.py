@@ -11,7 +11,7 @@ import numpy as np
 
 from symbnn_apps.ner._model.network.grid import ByteGrid, FineGrid, on_grid
 from symbnn_apps.ner._model.network.mean_pass import MeanNetwork, MeanPass, output_parts, runs_of
-from symbnn_apps.ner._onnx import Graph, Run, Tensor, whole
+from symbnn_apps.ner._onnx.graph import Graph, Run, whole
 
 _NUMBERS_AT_ONCE = 1 << 16  # Draws are made in blocks that fit in the processor's cache.
 _UNEVEN = 512  # Steps for the output layer's variances, whose least entries matter.

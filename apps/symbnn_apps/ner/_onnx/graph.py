@@ -7,15 +7,20 @@ few messages of its `onnx.proto` that a graph needs are encoded here, by their f
 import os
 import struct
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
-import onnxruntime
-from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+try:
+    import onnxruntime
+    from onnxruntime.capi import onnxruntime_pybind11_state as _errors
+
+    FAULTS: tuple[type[Exception], ...] = _errors.Fail, _errors.InvalidArgument  # Of shapes.
+except ImportError:
+    onnxruntime, FAULTS = None, ()
 
 FUSED = "com.microsoft"  # The domain of ONNX Runtime's own operators.
-FAULTS = (errors.Fail, errors.InvalidArgument)  # What it raises if shapes do not fit.
 
 _TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
 
@@ -29,7 +34,7 @@ class Tensor:
     def __init__(self, graph: "Graph", name: str) -> None:
         self.graph, self.name = graph, name
 
-    def op(self, kind: str, *others: Operand, **attributes: float | str) -> "Tensor":
+    def op(self, kind: str, *others: Operand, **attributes: Any) -> "Tensor":
         """Adds a node whose first input is this, and returns its output."""
         return self.graph.node(kind, self, *others, **attributes)[0]
 
@@ -58,52 +63,67 @@ class Tensor:
         return self.op("Mul", other)
 
 
+class _Operation(NamedTuple):
+    kind: str
+    domain: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any]
+
+
 class Graph:
     """A graph that is being written. Constants that are not whole numbers become float32."""
 
     def __init__(self) -> None:
-        self._fields = [_field(2, "graph")]
+        self._inputs: dict[str, int] = {}
+        self._constants: dict[str, np.ndarray] = {}
+        self._nodes: list[_Operation] = []
 
     def input(self, name: str, dtype: npt.DTypeLike = np.float32) -> Tensor:
         """Adds an input of any shape."""
-        kind = _field(2, _field(1, _field(1, _TYPES[np.dtype(dtype).name])))
-        self._fields.append(_field(11, _field(1, name) + kind))
+        self._inputs[name] = _TYPES[np.dtype(dtype).name]
         return Tensor(self, name)
 
     def constant(self, values: npt.ArrayLike) -> Tensor:
         """Adds an array."""
-        array, name = np.asarray(values), f"v{len(self._fields)}"
-        array = array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
-        shape = b"".join(_field(1, size) for size in array.shape)
-        label = shape + _field(2, _TYPES[array.dtype.name]) + _field(8, name)
-        self._fields.append(_field(5, label + _field(9, array.tobytes())))
+        array, name = np.asarray(values), f"c{len(self._constants)}"
+        self._constants[name] = np.asarray(array, np.float32 if array.dtype.kind == "f" else None)
         return Tensor(self, name)
 
     def node(
-        self, kind: str, *inputs: Operand, outputs: int = 1, domain: Any = "", **attributes: Any
+        self, kind: str, *inputs: Operand, outputs: int = 1, domain: str = "", **attributes: Any
     ) -> list[Tensor]:
         """Adds a node, and returns its outputs. None leaves out an optional input."""
-        values = [x if x is None or isinstance(x, Tensor) else self.constant(x) for x in inputs]
-        names = [f"v{len(self._fields)}_{number}" for number in range(outputs)]
-        fields = [_field(1, value.name if value else "") for value in values]
-        fields += [*(_field(2, name) for name in names), _field(4, kind), _field(7, domain)]
-        for name, value in attributes.items():
-            code = [float, int, str].index(type(value)) + 1
-            fields.append(_field(5, _field(1, name) + _field(code + 1, value) + _field(20, code)))
-        self._fields.append(_field(1, b"".join(fields)))
+        tensors = [x if x is None or isinstance(x, Tensor) else self.constant(x) for x in inputs]
+        names = [f"n{len(self._nodes)}_{number}" for number in range(outputs)]
+        read = [x.name if x else "" for x in tensors]
+        self._nodes.append(_Operation(kind, domain, read, names, attributes))
         return [Tensor(self, name) for name in names]
 
     def model(self, *outputs: Tensor, properties: Mapping[str, str] | None = None) -> bytes:
         """Returns an ONNX file of the graph so far, with these outputs."""
-        graph = b"".join([*self._fields, *(_field(12, _field(1, x.name)) for x in outputs)])
+        graph = [*map(_node_field, self._nodes), _field(2, "graph")]
+        for name, array in self._constants.items():
+            about = [
+                *(_field(1, size) for size in array.shape),
+                _field(2, _TYPES[array.dtype.name]),
+            ]
+            graph.append(_field(5, b"".join([*about, _field(8, name), _field(9, array.tobytes())])))
+        for name, code in self._inputs.items():
+            graph.append(_field(11, _field(1, name) + _field(2, _field(1, _field(1, code)))))
+        graph += [_field(12, _field(1, x.name)) for x in outputs]
         pairs = [(8, "", 17), (8, FUSED, 1), *((14, *pair) for pair in (properties or {}).items())]
         rest = [_field(number, _field(1, key) + _field(2, value)) for number, key, value in pairs]
-        return b"".join([_field(1, 8), _field(7, graph), *rest])
+        return b"".join([_field(1, 8), _field(7, b"".join(graph)), *rest])
 
     def compiled(self, *outputs: Tensor) -> Run:
         """Returns the graph as a function that does just what was written."""
-        session = open_session(self.model(*outputs), as_written=True)
         names = [output.name for output in outputs]
+        if onnxruntime is None:
+            from symbnn_apps.ner._onnx.in_numpy import evaluate
+
+            return lambda **inputs: evaluate(self._nodes, self._constants | inputs, names)
+        session = open_session(self.model(*outputs), as_written=True)
         return lambda **inputs: session.run(names, inputs)
 
 
@@ -122,7 +142,7 @@ def rounded_rows(matrix: np.ndarray, largest: int = 63) -> tuple[np.ndarray, np.
     return np.rint(scaled, out=scaled).astype(np.int8), steps
 
 
-def open_session(model: bytes | str, *, as_written: bool = False) -> onnxruntime.InferenceSession:
+def open_session(model: bytes | str, *, as_written: bool = False) -> Any:
     """Returns a session of one thread, which threads may share. `as_written` fuses no nodes."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -141,6 +161,14 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def _node_field(node: _Operation) -> bytes:
+    fields = [*(_field(1, x) for x in node.inputs), *(_field(2, x) for x in node.outputs)]
+    for name, value in node.attributes.items():
+        code = [float, int, str].index(type(value)) + 1
+        fields.append(_field(5, _field(1, name) + _field(code + 1, value) + _field(20, code)))
+    return _field(1, b"".join([*fields, _field(4, node.kind), _field(7, node.domain)]))
 
 
 def _field(number: int, value: float | str | bytes) -> bytes:

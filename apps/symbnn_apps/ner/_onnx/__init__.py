@@ -1,0 +1,1 @@
+"""Graphs of ONNX operators: writing them, and running them."""
