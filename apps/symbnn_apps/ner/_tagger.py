@@ -66,7 +66,7 @@ class Tagger:
 
     def tag(self, text: str) -> list[Entity]:
         """Returns the entities of one text, in order."""
-        return next(self.tag_many([text]))
+        return [entity for tagged in self._tagged_texts([text]) for entity in tagged.entities]
 
     def tag_many(self, texts: Iterable[str]) -> Iterator[list[Entity]]:
         """Yields what `tag` returns for each text, lazily, and much faster for short texts."""

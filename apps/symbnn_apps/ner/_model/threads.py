@@ -1,4 +1,4 @@
-"""Sharing a batch of passages out among threads."""
+"""Sharing a batch of passages between two threads."""
 
 import bisect
 import itertools
@@ -9,27 +9,19 @@ from typing import TypeVar
 from symbnn_apps.ner._onnx.graph import usable_cores
 from symbnn_apps.ner._text.passages import Passage
 
-_MOST_THREADS = 2  # More would mostly wait for the interpreter's lock.
-_TOKENS_PER_THREAD = 1_000
+_FEWEST_TOKENS = 2_000
 
 _Item = TypeVar("_Item")
 
 
 def in_threads(
-    work: Callable[[Sequence[Passage]], list[_Item]], batch: Sequence[Passage], most: int
+    work: Callable[[Sequence[Passage]], list[_Item]], batch: Sequence[Passage]
 ) -> list[_Item]:
-    """Does the work on a part of the batch in each thread that it can keep busy, and joins it."""
+    """Works on both halves of a large batch at once. More threads would wait for Python's lock."""
     ends = [*itertools.accumulate(len(passage.tokens) for passage in batch)]
-    threads = min(most, ends[-1] // _TOKENS_PER_THREAD)
-    if threads < 2:
+    if ends[-1] < _FEWEST_TOKENS or usable_cores() < 2:
         return work(batch)
-    cuts = [bisect.bisect_left(ends, part * ends[-1] / threads) for part in range(threads)]
-    own, *others = (batch[start:end] for start, end in itertools.pairwise([*cuts, len(batch)]))
+    middle = bisect.bisect_left(ends, ends[-1] / 2)
     with ThreadPoolExecutor() as pool:
-        done = pool.map(work, others)
-        return [*work(own), *itertools.chain.from_iterable(done)]
-
-
-def usable_threads() -> int:
-    """Returns the most threads that pay in one process."""
-    return min(_MOST_THREADS, usable_cores())
+        second = pool.submit(work, batch[middle:])
+        return [*work(batch[:middle]), *second.result()]

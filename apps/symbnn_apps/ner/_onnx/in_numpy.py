@@ -26,8 +26,16 @@ def _pad_rows(x: Any, pads: Any) -> Any:
 
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
-    "Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide, "Abs": np.abs,
-    "Round": np.rint, "Sqrt": np.sqrt, "Exp": np.exp, "Clip": np.clip, "Greater": np.greater,
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Div": np.divide,
+    "Abs": np.abs,
+    "Round": np.rint,
+    "Sqrt": np.sqrt,
+    "Exp": np.exp,
+    "Clip": np.clip,
+    "Greater": np.greater,
     "MatMul": np.matmul,
     "Pad": _pad_rows,
     "QuantizeLinear": _quantize,
