@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,7 +25,8 @@ def test_array_decoding_agrees_and_stops_at_sentence_ends(first, second):
     assert [NAMES[c] for c in proper] == [expected[t] for t in tokens]
 
 
-def test_viterbi_finds_the_best_valid_path():
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_viterbi_finds_the_best_valid_path(is_sparse):
     def valid_paths(length):
         for path in itertools.product(range(len(NAMES)), repeat=length):
             tags = [NAMES[c] for c in path]
@@ -35,6 +37,7 @@ def test_viterbi_finds_the_best_valid_path():
     rng = np.random.default_rng(0)
     lengths = rng.integers(1, 5, 200)
     logits = rng.normal(size=(lengths.sum(), len(NAMES)))
+    logits[:, 0] += rng.exponential(2, len(logits)) * is_sparse
     best = [
         paths[len(s)][s[np.arange(len(s)), paths[len(s)]].sum(axis=1).argmax()]
         for s in np.split(logits, np.cumsum(lengths)[:-1])
