@@ -63,7 +63,7 @@ def resamples(runner, path, labels, size, trials):
 
 
 def made_up(rng, count, bad_share):
-    """Documents' log odds differ by a standard deviation of 1, and a few may be nearly all wrong."""
+    """Documents' log odds differ by a standard deviation of 1, and some may be mostly wrong."""
     document = np.repeat(np.arange(count), rng.geometric(1 / 12, count))
     log_odds = rng.normal(2, 1.6, len(document))
     shift = rng.normal(0, 1, count) - 8 * (rng.random(count) < bad_share)

@@ -38,7 +38,9 @@ def test_the_suffix_chooses_the_format(write, symbnn, tmp_path, name, opening):
 
 def test_no_file_gets_a_name_that_belies_it(write, refusal, tmp_path):
     assert ".csv" in refusal("tag", write(TEXT, "a.txt"), "--out", tmp_path / "o.xlsx")
-    assert not (tmp_path / "o.xlsx").exists()
+    assert ".csv" in refusal("entities", tmp_path / "a.txt", "--out", tmp_path / "o.html")
+    assert ".jsonl" in refusal("select", tmp_path / "a.txt", "--out", tmp_path / "o.csv")
+    assert not [*tmp_path.glob("o.*")]
 
 
 def test_users_text_stays_text(write, symbnn, tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
 
 _SUFFIXES = {"htm": "html", "json": "jsonl", "ndjson": "jsonl"}
 _SUFFIXES |= dict.fromkeys(["iob", "iob2", "bio"], "conll")
-_NOT_WRITTEN = ("xlsx", "xls", "ods", "parquet", "pq", "gz", "zip")
+_TELLING = ("csv", "tsv", "html", "conll", "xlsx", "xls", "ods", "parquet", "pq", "gz", "zip")
 
 
 def add_number(
@@ -94,7 +94,7 @@ def format_for(out: str | None, formats: Sequence[str]) -> str:
     """Returns the format that the suffix of `--out` names, or else the first of `formats`."""
     suffix = os.path.splitext(out or "")[1][1:].lower()
     named = _SUFFIXES.get(suffix, suffix)
-    if named in _NOT_WRITTEN:
+    if named in _TELLING and named not in formats:
         raise InputError(f"{out}: cannot write .{suffix}; end the name in .{' or .'.join(formats)}")
     return named if named in formats else formats[0]
 

@@ -8,6 +8,7 @@ from symbnn_apps._cli.ner.options import (
     add_model,
     add_number,
     add_output,
+    format_for,
     model_files,
     reading,
 )
@@ -46,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist, doubts
     from symbnn_apps.ner._workflows.tag_files import write_out
 
+    format_for(args.out, ["jsonl"])
     inputs = InputFiles(args.files, reading(args), args.out)
     read = [*inputs.files, *args.labelled, *model_files(args)]
     check_outputs([args.out], read, force=args.force)
