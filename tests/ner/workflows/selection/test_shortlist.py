@@ -48,6 +48,11 @@ def test_a_doubt_is_not_settled_twice():
     assert chosen(lines, {"Zorb": 0.5, "Quix": 0.3}, 2) == ["Zorb came late", "We saw Quix"]
 
 
+def test_a_word_that_is_often_doubtful_comes_first():
+    lines = ["We saw Quix", "Zorb came late", "ask about Zorb", "it was Zorb"]
+    assert chosen(lines, {"Zorb": 0.4, "Quix": 0.5}, 2) == ["Zorb came late", "We saw Quix"]
+
+
 def test_the_command_ranks_sentences_and_passes_over_labelled_ones(news, write, records, symbnn):
     plain = write("It was not there at all.\n\nIT WAS NOT THERE AT ALL!\n", "plain.txt")
     every = records("select", news, plain, news)

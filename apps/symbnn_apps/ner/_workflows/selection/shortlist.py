@@ -1,7 +1,9 @@
 """Keeping the most doubtful sentences of a stream, and choosing a varied few of them."""
 
+import collections
 import heapq
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -43,10 +45,16 @@ class Candidate(NamedTuple):
     tokens: list[str]
     doubts: list[float]
 
-    def worth(self, times_chosen: dict[str, float]) -> float:
-        """Returns doubt for each token read, less what chosen sentences will already settle."""
-        left = (_DISCOUNT ** times_chosen.get(token, 0) for token in self.tokens)
-        return sum(map(float.__mul__, self.doubts, left)) / (len(self.tokens) + _OVERHEAD)
+    def worth(self, in_all: dict[str, float], times_chosen: dict[str, float]) -> float:
+        """Returns doubt for each token read, less what chosen sentences will already settle.
+
+        A word counts for more if it is doubtful elsewhere too, as its label then settles more.
+        """
+        left = (
+            doubt * math.sqrt(1 + in_all[token] - doubt) * _DISCOUNT ** times_chosen.get(token, 0)
+            for token, doubt in zip(self.tokens, self.doubts, strict=True)
+        )
+        return sum(left) / (len(self.tokens) + _OVERHEAD)
 
 
 class Shortlist:
@@ -97,13 +105,17 @@ class Shortlist:
     def chosen(self) -> Iterator[tuple[Candidate, float]]:
         """Yields the sentences to label, each with its worth after those before it."""
         self._prune()
-        queue = [(-worth, place) for place, (worth, *_) in enumerate(self._kept)]
+        in_all: dict[str, float] = collections.defaultdict(float)
+        for *_, candidate in self._kept:
+            for token, doubt in zip(candidate.tokens, candidate.doubts, strict=True):
+                in_all[token] += doubt
+        queue = sorted((-own.worth(in_all, {}), n) for n, (*_, own) in enumerate(self._kept))
         times_chosen: dict[str, float] = {}
         wanted = self._count
         while queue and wanted:
             _, place = heapq.heappop(queue)
             candidate = self._kept[place][2]
-            worth = candidate.worth(times_chosen)
+            worth = candidate.worth(in_all, times_chosen)
             if queue and (-worth, place) > queue[0]:  # Worth only falls, so the rest can wait.
                 heapq.heappush(queue, (-worth, place))
                 continue
