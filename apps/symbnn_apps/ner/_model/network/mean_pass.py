@@ -12,6 +12,7 @@ from symbnn_apps.ner._onnx.graph import Graph, Run, Tensor, whole
 from symbnn_apps.ner._text.batch import Batch
 
 _GROUPS = ("sentence", "passage", "mention")
+_STATES = ByteGrid(WHOLE_STEPS, 128)
 _ROWS_AT_ONCE = 256  # So many stay in the processor's cache between one operation and the next.
 
 
@@ -38,13 +39,18 @@ class MeanPass(NamedTuple):
 def places_of(batch: Batch, row: np.ndarray, reach: int) -> dict[str, np.ndarray]:
     """Returns where each token's neighbours and groups are, which all heads need."""
     tokens = np.arange(len(row))
-    window = tokens[:, None] + np.arange(1, reach + 1)[:, None, None] * (-1, 1)
+    window = tokens[:, None] + _offsets(reach)
     window[np.concatenate([batch.sentence, [-1] * reach])[window] != batch.sentence[:, None]] = -1
     places = {"row": row, "beside": window[0], "rows": np.concatenate([row, [-1]])[window]}
     for name in _GROUPS:
         places[name] = group = getattr(batch, name)
         places[f"{name}_shares"] = np.reciprocal(np.bincount(group), dtype=np.float32)[:, None]
     return places
+
+
+@functools.cache
+def _offsets(reach: int) -> np.ndarray:
+    return np.arange(1, reach + 1)[:, None, None] * (-1, 1)
 
 
 class MeanNetwork:
@@ -64,27 +70,32 @@ class MeanNetwork:
     def run(self, batch: Batch, encoding: Encoding, places: dict[str, np.ndarray]) -> MeanPass:
         """Returns the logits, and what the posterior's noise needs."""
         vectors, traits, hashes = *encoding[1:3], encoding.hashes.astype(np.int32)
-        embed, runs = self._embedder(vectors.dtype), runs_of(len(vectors), _ROWS_AT_ONCE)
+        if in_bytes := vectors.dtype == np.int8:
+            vectors = vectors.view(np.uint8) ^ _STATES.zero
+        embed = self._embedder(vectors.shape[1], in_bytes)
+        runs = runs_of(len(vectors), _ROWS_AT_ONCE)
         parts = [embed(vectors=vectors[r], traits=traits[r], hashes=hashes[r])[0] for r in runs]
         table = np.concatenate([*parts, np.zeros((1, parts[0].shape[1]), np.float32)])
         return MeanPass(batch, places["beside"], *self._window(table=table, **places))
 
-    def _embedding_graph(self, dtype: np.dtype) -> Run:
+    def _embedding_graph(self, width: int, in_bytes: bool) -> Run:
         """From rows of an encoding to a 1, their embeddings, and any shortcut's logits."""
-        graph, weights = Graph(), self.weights
-        vectors = graph.input("vectors", dtype).floats()
-        grid: FineGrid | ByteGrid = FineGrid()
-        if dtype == np.int8:
-            vectors *= 1 / WHOLE_STEPS
-            grid = ByteGrid(WHOLE_STEPS, 128) if "steps" in weights else grid
-        hashed = graph.constant(weights["hashed"])[graph.input("hashes", np.int32)].op("Flatten")
-        inputs = grid.rounded(vectors.beside(graph.input("traits"), hashed))
+        graph, grid, weights = Graph(), FineGrid(), self.weights
         kernel = np.pad(on_grid(weights["embedding_kernel"]), [(0, 0), (1, 0)])
         bias = np.append(1, weights["embedding_bias"])
         if (shortcut := weights.get("output_shortcut")) is not None:
-            shortcut = np.pad(on_grid(shortcut), [(0, len(kernel) - len(shortcut)), (0, 0)])
+            shortcut = np.pad(on_grid(shortcut), [(0, len(kernel) - width), (0, 0)])
             kernel, bias = np.hstack([kernel, shortcut]), np.pad(bias, (0, shortcut.shape[1]))
-        return graph.compiled(grid.product(inputs, kernel, bias))
+        hashed = graph.constant(weights["hashed"])[graph.input("hashes", np.int32)].op("Flatten")
+        vectors = graph.input("vectors", np.uint8 if in_bytes else np.float32)
+        rest = graph.input("traits"), hashed
+        if not in_bytes:
+            return graph.compiled(grid.product(grid.rounded(vectors.beside(*rest)), kernel, bias))
+        of_rest = grid.product(grid.rounded(Tensor.beside(*rest)), kernel[width:], bias)
+        if "steps" in weights:
+            return graph.compiled(_STATES.product(vectors, kernel[:width]) + of_rest)
+        points = vectors.op("DequantizeLinear", 1.0, np.uint8(_STATES.zero))
+        return graph.compiled(FineGrid(WHOLE_STEPS).product(points, kernel[:width]) + of_rest)
 
     def _window_graph(self) -> Run:
         """From a table of those, and `places_of` a batch, to the rest of a `MeanPass`."""
