@@ -14,7 +14,7 @@ from symbnn_apps.ner._model.network.decoding import Spans, spans_of, viterbi, vo
 from symbnn_apps.ner._model.network.heads import Heads, Passes
 from symbnn_apps.ner._model.saving import damaged, load_model
 from symbnn_apps.ner._model.trained import TaggerModel
-from symbnn_apps.ner._onnx.graph import FAULTS
+from symbnn_apps.ner._onnx.graph import MISFITS
 from symbnn_apps.ner._settings import TagSettings
 from symbnn_apps.ner._text.batch import Batch
 from symbnn_apps.ner._text.document import Document, Excerpt, batches, cut_for
@@ -44,7 +44,7 @@ class Runner:
             scores = runner.scores(passes, Spans(*np.array([[0], [1], [len(model.labels) - 1]])))
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError, *FAULTS):
+        except MISFITS:
             raise damaged(path) from None
         if not np.isfinite(scores).all() or passes.logits.shape[1] != 1 + 4 * len(model.labels):
             raise damaged(path)

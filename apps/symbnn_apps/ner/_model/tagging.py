@@ -93,6 +93,6 @@ def _located(labels: Sequence[str], listing: Listing, excerpt: Excerpt, listed: 
         entity = (*locate(passage, start, end), labels[label], *scores)
         tagged.entities.append(kinds[is_near]._make(entity))
     tags = to_tags(tagged.spans, len(passage.tokens)) if listed.tokens else []
-    for place, (tag, scores) in enumerate(zip(tags, listed.tokens, strict=True)):
-        tagged.tokens.append(Token(*locate(passage, place, place + 1), tag, *scores))
+    for place, (tag, own) in enumerate(zip(tags, listed.tokens, strict=True)):
+        tagged.tokens.append(Token(*locate(passage, place, place + 1), tag, *own))
     return tagged

@@ -16,11 +16,12 @@ try:
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as _errors
 
-    FAULTS: tuple[type[Exception], ...] = _errors.Fail, _errors.InvalidArgument  # Of shapes.
+    _FAULTS: Any = _errors.Fail, _errors.InvalidArgument
 except ImportError:
-    onnxruntime, FAULTS = None, ()
+    onnxruntime, _FAULTS = None, ()
 
 FUSED = "com.microsoft"  # The domain of ONNX Runtime's own operators.
+MISFITS: tuple[type[Exception], ...] = LookupError, TypeError, ValueError, *_FAULTS  # Of shapes.
 
 _TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
 
@@ -112,7 +113,8 @@ class Graph:
         for name, code in self._inputs.items():
             graph.append(_field(11, _field(1, name) + _field(2, _field(1, _field(1, code)))))
         graph += [_field(12, _field(1, x.name)) for x in outputs]
-        pairs = [(8, "", 17), (8, FUSED, 1), *((14, *pair) for pair in (properties or {}).items())]
+        pairs: list[tuple[int, str, int | str]] = [(8, "", 17), (8, FUSED, 1)]
+        pairs += [(14, *pair) for pair in (properties or {}).items()]
         rest = [_field(number, _field(1, key) + _field(2, value)) for number, key, value in pairs]
         return b"".join([_field(1, 8), _field(7, b"".join(graph)), *rest])
 

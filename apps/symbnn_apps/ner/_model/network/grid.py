@@ -33,7 +33,9 @@ class FineGrid(NamedTuple):
         product = points.op("MatMul", kernel / self.steps)
         return product if bias is None else product + bias
 
-    close_product = product
+    def close_product(self, points: Tensor, kernel: np.ndarray, bias: np.ndarray) -> Tensor:
+        """The same, which is close already."""
+        return self.product(points, kernel, bias)
 
 
 class ByteGrid(NamedTuple):
