@@ -118,23 +118,26 @@ def _search(scores: np.ndarray, sentence: np.ndarray) -> np.ndarray:
     """Runs the Viterbi recursion on all sentences at once, in time linear in the classes."""
     edges = np.flatnonzero(np.diff(sentence, prepend=-1, append=-1))
     first, lengths = edges[:-1], np.diff(edges)
-    every = np.arange(scores.shape[1])
-    closed, continuing = every[~is_open(every)], every[continues(every)]
-    its_begin = (continuing - 1) // 4 * 4 + 1
+    steps = [first[lengths > place] + place for place in range(1, lengths.max())]
+    begin, inside, end = (scores[:, 1 + role :: 4] for role in (BEGIN, INSIDE, END))
+    alone = scores[:, ::4]  # O, and each type's SINGLE.
+    best_alone = alone.max(axis=1)
 
-    scores[np.ix_(first, continuing)] = -np.inf
-    scores[np.ix_(edges[1:] - 1, every[is_open(every)])] = -np.inf
-    came_from = np.empty(scores.shape, np.int16)
-    for place in range(1, lengths.max()):
-        tokens = first[lengths > place] + place
-        before = scores[tokens - 1]
-        best = np.repeat(closed[before[:, closed].argmax(axis=1), None], len(every), axis=1)
-        best[:, continuing] = its_begin + (before[:, its_begin + INSIDE] > before[:, its_begin])
-        came_from[tokens] = best
-        scores[tokens] += before[np.arange(len(tokens))[:, None], best]
+    # The best total before each token: with no entity open, and with one of each type.
+    closed, opened = np.zeros(len(scores)), np.full(end.shape, -np.inf)
+    for tokens in steps:
+        last = tokens - 1
+        out, within = closed[last], opened[last]
+        closed[tokens] = np.maximum(out + best_alone[last], (within + end[last]).max(axis=1))
+        opened[tokens] = np.maximum(out[:, None] + begin[last], within + inside[last])
 
-    classes = scores.argmax(axis=1)
-    for place in range(lengths.max() - 1, 0, -1):
-        tokens = first[lengths > place] + place
-        classes[tokens - 1] = came_from[tokens, classes[tokens]]
+    # A token takes its best class that leaves nothing open, unless the next one continues.
+    ended = opened + end
+    is_end = ended.max(axis=1) > closed + best_alone
+    classes = np.where(is_end, 1 + END + 4 * ended.argmax(axis=1), 4 * alone.argmax(axis=1))
+    is_inside = opened + inside > closed[:, None] + begin
+    for tokens in reversed(steps):
+        last = tokens[continues(classes[tokens])] - 1
+        label = (classes[last + 1] - 1) // 4
+        classes[last] = 1 + 4 * label + is_inside[last, label]
     return classes
