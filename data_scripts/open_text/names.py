@@ -27,8 +27,8 @@ _ADDRESSES = (
     "es_CL es_CO es_ES es_MX fi_FI fr_CA fr_CH fr_FR fr_FR hr_HR hu_HU id_ID it_IT nl_BE nl_NL "
     "no_NO pl_PL pt_BR pt_PT ro_RO sk_SK sl_SI sv_SE vi_VN zu_ZA el_GR ru_RU ja_JP"
 )
-_TOWNS = (
-    "cs_CZ da_DK de_AT de_CH de_DE en_IN es_CL es_ES fi_FI hr_HR id_ID it_IT nl_NL pl_PL pt_PT "
+_TOWNS = (  # Faker's Italian towns are in a set, so no seed repeats them.
+    "cs_CZ da_DK de_AT de_CH de_DE en_IN es_CL es_ES fi_FI hr_HR id_ID nl_NL pl_PL pt_PT "
     "ro_RO sv_SE"
 )
 _FIRMS = ["da_DK", "de_DE", "es_ES", "fi_FI", "fr_FR", "it_IT", "nl_NL", "pt_BR", "sv_SE", "id_ID"]

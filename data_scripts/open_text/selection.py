@@ -69,10 +69,10 @@ def chosen(data: Path) -> dict[str, list[Passages]]:
     """Returns each file's documents."""
     found = {
         "gum": (list(sources.gum(data, "academic court interview news")), 0.0),
-        "masc": (list(sources.masc(data)), 0.035),
+        "masc": (list(sources.masc(data)), 0.065),
         "gum-share-alike": (list(sources.gum(data, "bio voyage")), 0.0),
         "wordnet": (list(sources.glosses(data)), 0.0),
-        "speeches": (list(sources.speeches(data)), 0.06),
+        "speeches": (list(sources.speeches(data)), 0.14),
     }
     held_out = _held_out([*found["gum"][0], *found["masc"][0]])
     files: dict[str, list[Passages]] = {name: [] for name in (*_HELD_OUT, *found)}

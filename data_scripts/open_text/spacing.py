@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 _CLOSES = re.compile(r"[,;:!?.…)\]}%”]+|(?i:['’](?:s|re|ve|ll|d|m)|n['’]t)")
 _OPENS = re.compile(r"[(\[{“‘$£€#`]+")
+_IN_NUMBER = re.compile(r"[.:]\d|,\d{3}\b")
 _CLITICS = ("s", "t", "m", "d", "re", "ll", "ve")
 _SECOND_HALVES = {"'": _CLITICS, "’": _CLITICS, ".": ("com", "org", "net")}
 _HEADERS = (
@@ -43,7 +44,8 @@ def gaps(tokens: Sequence[str], quoting: bool = False) -> list[str]:
         elif token in ("'", "’"):
             closes = token == "’" or before.endswith(("s", ".", ",")) or token in tokens[:place]
             opens = not closes
-        if after.lower() in _SECOND_HALVES.get(token, ()):
+        in_number = before[-1:].isdigit() and _IN_NUMBER.match(token + after)
+        if in_number or after.lower() in _SECOND_HALVES.get(token, ()):
             opens = closes = True
         elif (token, after) in {("n", "'"), ("n", "’")}:
             closes = True

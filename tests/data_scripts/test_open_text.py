@@ -84,7 +84,8 @@ def test_swapping_changes_names_alone(data):
     [
         ("in [GPE the United States'] view", "in the [LOC United States]' view"),
         ("ask [PERSON Dr. Ann Lee's] aide", "ask Dr. [PER Ann Lee]'s aide"),
-        ("[PERSON Ann\n\nThanks]", "[PER Ann]\n\nThanks"),
+        ("[PERSON Ann\nThanks]", "[PER Ann]\nThanks"),
+        ("[FAC Mosques\n\nShah Mosque]", "Mosques\n\n[LOC Shah Mosque]"),
         ("at [ORG Acme Inc.] or [PRODUCT Zune.]", "at [ORG Acme Inc.] or [MISC Zune]."),
         ("US$[MONEY 5] or [MONEY $9][MONEY K]", "[MONEY US$5] or [MONEY $9K]"),
         ("[CARDINAL two] to [PERSON ann@example.com]", "two to ann@example.com"),
