@@ -36,7 +36,7 @@ def real_text(data: Path, out: Path, python: Path | None) -> Iterator[tuple[str,
     if python:
         wanted.write_text("".join(f"{json.dumps(for_teacher(text))}\n" for text in texts), "ascii")
         subprocess.run([python, teacher.__file__, wanted, kept], check=True)
-    cache = teacher.read_cache(kept) | {"": []}
+    cache: teacher.Cache = teacher.read_cache(kept) | {"": []}
     if missing := {text for text in texts if for_teacher(text) not in cache}:
         print(f"{len(missing)} passages are left out: label them with --teacher", file=sys.stderr)
     for name, documents in files.items():

@@ -60,7 +60,7 @@ class Names:
 
     def _in(self, locales: list[str]) -> Faker:
         faker = _faker(self._rng.choice(locales))
-        faker.random = self._rng
+        faker.random = self._rng  # type: ignore[attr-defined]  # Faker's stubs lack it.
         return faker
 
     def _ours(self, draw: Callable[[], str]) -> str:
