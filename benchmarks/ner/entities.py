@@ -19,13 +19,15 @@ from _scoring import cached, wikipedia
 from _shared import TEST, UNER, UNER_LABELS, corpus, parser_for, save
 
 from symbnn_apps.ner._corpora.scoring import calibration_scores, gold_spans
-from symbnn_apps.ner._corpora.sentences import passages_from_sentences
+from symbnn_apps.ner._corpora.sentences import in_pieces, passages_from_sentences
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.tagging import tag_passages
 from symbnn_apps.ner._settings import Listing, TagSettings
 from symbnn_apps.ner._text.document import Document, excerpts
+from symbnn_apps.ner._text.pieces import WORDS
 from symbnn_apps.ner._workflows.entities.names import title_before
 from symbnn_apps.ner._workflows.entities.register import Register
+from symbnn_apps.ner._workflows.entities.table import _as_read
 
 
 def grouped(documents):
@@ -84,14 +86,17 @@ def grouping(paths):
 
 def tagged(runner, sentences):
     """Returns each document's mentions, and the labelled type of each one's span, if any."""
+    sentences = sentences if runner.model.cuts == WORDS else [*map(in_pieces, sentences)]
     gold = {span[:2]: span.label for span in gold_spans(sentences)}
     documents, truths, first = collections.defaultdict(list), [], 0
     read = excerpts([Document("", passages_from_sentences(sentences))])
-    for _, passage, entities, spans, _ in tag_passages(runner, read, Listing()):
+    for _, passage, entities, spans, *_ in tag_passages(runner, read, Listing()):
         for (a, b, label), entity in zip(spans, entities, strict=True):
             if label in (*UNER_LABELS, "MISC"):
                 title = title_before(passage.text, passage.extent(a, b).start)
-                documents[passage.section].append((entity.text, label, entity.confidence, title))
+                documents[passage.section].append(
+                    (_as_read(passage, a, b), label, entity.confidence, title)
+                )
                 truths.append(gold.get((first + a, first + b)))
         first += len(passage.tokens)
     return [*documents.values()], truths
@@ -156,7 +161,7 @@ def main():
     elif args.what == "confidence":
         runner = Runner(cached(args.model), TagSettings())
         corpora = {name: corpus(args.data / name) for name in (UNER, TEST)}
-        corpora["wikipedia"] = wikipedia(args.data)
+        corpora["wikipedia"] = [s._replace(document=n) for n, s in enumerate(wikipedia(args.data))]
         result = {name: confidence(*tagged(runner, own)) for name, own in corpora.items()}
         save(f"entities_confidence_{args.model}", result)
     else:

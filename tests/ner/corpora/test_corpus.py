@@ -322,6 +322,7 @@ def zipped():
         ('{"text": ' + "[" * 100_000, "too deep"),
         ('[["Ann", "Lee"]]', "record 1: expected an object"),
         ([pair("Ann", []), ["Bo"]], "line 2: expected an object"),
+        ("DATA = [('Ann', {'entities': [(0, 3, 'A')]})]", "line 1 is not valid JSON"),
         ([["Ann", {"cats": {"news": 1}}]], "no record has been labelled"),
         ("[]", "holds no records"),
         ("```json\n" + lines([ours("Ann", [])]), "line 1 is not valid JSON"),

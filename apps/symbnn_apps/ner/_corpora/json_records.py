@@ -11,7 +11,7 @@ from symbnn_apps._files.json_values import Value, is_json, json_values
 from symbnn_apps._files.source import Source
 
 _EXPORT_HEADER = re.compile(r"(?i)\s*+(?=[^\n]*\bannotation_id\b)(?=[^\n]*\bannotator\b)")
-_PAIR_ON_A_LINE = re.compile(r'\s*\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{')
+_PAIR = re.compile(r"""["']\s*,\s*\{\s*["'](?:entities|words|cats)["']\s*:""")  # Valid JSON or not.
 _SPANS = re.compile(r'(?s)\s*\[\{.*labels":')
 
 
@@ -37,7 +37,7 @@ class Record(NamedTuple):
 def records_in(source: Source) -> list[Record] | None:
     """Returns the records of an input, or None if its opening shows that it is not made of any."""
     name = source.name
-    if is_json(source.opening) or _PAIR_ON_A_LINE.match(source.opening):
+    if is_json(source.opening) or _PAIR.search(source.opening):
         records = list(json_records(source.chunks(), name))
     elif _EXPORT_HEADER.match(source.opening):
         records = list(_csv_records(source))
