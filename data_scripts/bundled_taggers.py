@@ -1,32 +1,48 @@
 """Trains the bundled taggers. The model card says where the corpora come from.
 
-    python data_scripts/bundled_taggers.py data runs/ner accurate multilingual fast
+    python data_scripts/open_corpus.py data runs/ner/open --teacher TEACHER/bin/python
+    python data_scripts/bundled_taggers.py data runs/ner fast accurate multilingual
 
 What the work folder holds already is not made again, and an interrupted training resumes.
 """
 
 import argparse
+import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from firms import made_up_firms
 from letters import made_up_letters
 from symbnn_apps._files.files import atomic_write
-from symbnn_apps.ner import Tagger, train
+from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
 from symbnn_apps.ner._corpora.schemes import OUTSIDE, to_tags
 from symbnn_apps.ner._corpora.sentences import Sentence, in_passages, passages_from_sentences
+from symbnn_apps.ner._corpora.training_set import Corpora
+from symbnn_apps.ner._encoders.encoder import Encoder
+from symbnn_apps.ner._encoders.transformer.encoder import Transformer
+from symbnn_apps.ner._model.saving import bundled_path, bundled_vectors, load_model, save_model
+from symbnn_apps.ner._model.trained import Origin
+from symbnn_apps.ner._settings import CONLL_TERMS, TrainSettings
 from symbnn_apps.ner._text.document import Document
+from symbnn_apps.ner._text.pieces import PIECES, WORDS
 
 CONLL, CONLL_DEV, CONLL_TEST = (f"conll2003/eng.{part}" for part in ("train", "testa", "testb"))
 BTC, BTC_DEV = "btc/btc.train", "btc/btc.dev"
 WNUT, WNUT_DEV = "wnut17/wnut17train.conll", "wnut17/emerging.dev.conll"
-DANISH, DANISH_DEV = (f"uner-danish/da_ddt-ud-{part}.iob2" for part in ("train", "dev"))
-PORTUGUESE, PORTUGUESE_DEV = (f"uner-portuguese/pt_bosque-ud-{p}.iob2" for p in ("train", "dev"))
 UNER_DEV = "uner-ewt/en_ewt-ud-dev.iob2"
-ENCODERS = {"accurate": "FacebookAI/roberta-base", "multilingual": "FacebookAI/xlm-roberta-base"}
+LANGUAGES = {
+    "danish": "da_ddt",
+    "portuguese": "pt_bosque",
+    "croatian": "hr_set",
+    "slovak": "sk_snk",
+    "chinese": "zh_gsd",
+}
 
+_OPEN_TERMS = "CC BY 4.0, with the credits in tfp-symbnn's NOTICE"
+_SHARE_ALIKE = "CC BY-SA 4.0, with the credits in tfp-symbnn's NOTICE"
 _LETTERS = 500
 _FIRMS = 600
 _WNUT_TYPES = {"person": "PER", "location": "LOC", "corporation": "ORG", "group": "ORG"}
@@ -38,6 +54,11 @@ _MASC_GENRES = (
 def read(path: Path) -> list[Sentence]:
     """Reads a labelled file."""
     return read_corpus(path, Columns(), "utf-8")
+
+
+def uner(language: str, part: str = "train") -> str:
+    """Returns the file of one of `LANGUAGES` in Universal NER."""
+    return f"uner-{language}/{LANGUAGES[language]}-ud-{part}.iob2"
 
 
 def written(path: Path, sentences: Iterable[Sentence]) -> Path:
@@ -86,6 +107,30 @@ def model_labelled(model: Path, sentences: Iterable[Sentence]) -> Iterator[Sente
         yield from (s._replace(tags=[*itertools.islice(tags, len(s.tokens))]) for s in group)
 
 
+class Recipe(NamedTuple):
+    """What one of the bundled models has of its own, besides its `corpora`."""
+
+    terms: str
+    epochs: int
+    encoder: str | None = None
+    layers: tuple[int, ...] = (2, 4, 6, 8, 10)
+    cuts: str = PIECES
+
+
+RECIPES = {
+    "fast": Recipe(_OPEN_TERMS, 10),
+    "accurate": Recipe(_OPEN_TERMS, 4, "FacebookAI/roberta-base"),
+    "multilingual": Recipe(_SHARE_ALIKE, 4, "FacebookAI/xlm-roberta-base"),
+    "conll-fast": Recipe(CONLL_TERMS, 12, cuts=WORDS),
+    "conll-accurate": Recipe(CONLL_TERMS, 8, "FacebookAI/roberta-base", cuts=WORDS),
+}
+
+
+def open_text(work: Path, names: str) -> list[Path]:
+    """Returns files that open_corpus.py wrote."""
+    return [work / "open" / f"{name}.jsonl" for name in names.split()]
+
+
 def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
     """Returns a bundled model's training and dev files, making those that are derived."""
 
@@ -94,44 +139,58 @@ def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
             work / file, made_up_letters([s for f in sources for s in read(data / f)], _LETTERS)
         )
 
+    if name in ("fast", "accurate"):
+        files = open_text(work, "masc gum btc wnut made-up swapped")
+        return files, open_text(work, "btc-dev wnut-dev teacher-dev")
     tweets = [data / BTC, written(work / "wnut.conll", wnut(data / WNUT))]
     posts = [data / BTC_DEV, written(work / "wnut-dev.conll", wnut(data / WNUT_DEV))]
     if name == "multilingual":
-        own = letters("open-letters.conll", [DANISH, PORTUGUESE, BTC])
-        dev = [data / DANISH_DEV, data / PORTUGUESE_DEV, *posts]
-        danish = [data / DANISH] * 3  # It has the fewest entities.
-        return [*danish, data / PORTUGUESE, *tweets, own], dev
+        own = letters("open-letters.conll", [uner("danish"), uner("portuguese"), BTC])
+        files = [data / uner(language) for language in [*LANGUAGES, "danish"]]  # It is small.
+        dev = [data / uner(language, "dev") for language in LANGUAGES]
+        return [*files, *tweets, own, *open_text(work, "people")], [*dev, *posts]
     files = [data / CONLL, *tweets, letters("letters.conll", [CONLL, BTC])]
-    if name == "fast":
-        teacher = trained("accurate", data, work)
+    if name == "conll-fast":
+        teacher = trained("conll-accurate", data, work)
         files.append(written(work / "masc.conll", model_labelled(teacher, masc(data))))
         files.append(written(work / "firms.conll", made_up_firms(read(data / CONLL), _FIRMS)))
         files += [data / CONLL] * 2  # The other text would otherwise cost it F1 on news.
     return files, [data / CONLL_DEV, *posts]
 
 
+def encoder_of(recipe: Recipe) -> Encoder:
+    """Returns the encoder, which keeps its states on disk."""
+    if recipe.encoder is None:
+        return bundled_vectors()
+    return dataclasses.replace(Transformer.named(recipe.encoder), layers=recipe.layers).training(
+        True
+    )
+
+
 def trained(name: str, data: Path, work: Path) -> Path:
     """Returns the file of a model, after training it if the work folder lacks it."""
     if not (out := work / f"{name}.tagger").exists():
-        resume = Path(f"{out}.checkpoint").exists()
-        files, dev = corpora(name, data, work)
-        epochs = {"accurate": 8, "multilingual": 5, "fast": 12}[name]
-        train(
-            files, dev, out, encoder=ENCODERS.get(name), epochs=epochs, resume=resume, progress=True
-        )
+        from symbnn_apps.ner._training.fit import fit_tagger
+
+        recipe, resume = RECIPES[name], Path(f"{out}.checkpoint").exists()
+        files = Corpora.read(*corpora(name, data, work), Columns(), "utf-8", recipe.cuts)
+        settings, origin = TrainSettings(epochs=recipe.epochs), Origin(recipe.terms)
+        encoder = encoder_of(recipe)
+        fit_tagger(files, encoder, settings, out, origin=origin, resume=resume, progress=True)
     return out
 
 
 def main() -> None:
-    """Prints each model's path. Copy it into apps/symbnn_apps/ner/data to bundle it."""
+    """Trains the models that are named, and puts them into the package."""
     parser = argparse.ArgumentParser(description="Train the bundled taggers.")
     parser.add_argument("data", type=Path, help="the folder of corpora")
     parser.add_argument("work", type=Path, help="a folder for derived corpora and the models")
-    parser.add_argument("names", nargs="+", choices=["fast", *ENCODERS])
+    parser.add_argument("names", nargs="+", choices=RECIPES)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     for name in args.names:
-        print(trained(name, args.data, args.work))
+        model = load_model(trained(name, args.data, args.work))
+        save_model(model, bundled_path(name), to_bundle=True)
 
 
 if __name__ == "__main__":

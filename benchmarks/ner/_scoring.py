@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from _shared import corpus
+from _shared import DEV, UNER, corpus
 
+from bundled_taggers import BTC_DEV, WNUT_DEV, wnut
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
-from symbnn_apps.ner._corpora.scoring import are_right, calibration_scores, gold_spans, match_scores
-from symbnn_apps.ner._corpora.sentences import Sentence, labels_of, respelt
+from symbnn_apps.ner._corpora.scoring import calibration_scores, gold_spans, match_scores
+from symbnn_apps.ner._corpora.sentences import Sentence, in_pieces, labels_of, respelt
 from symbnn_apps.ner._model.confidence.calibration import Calibrator
-from symbnn_apps.ner._model.confidence.scores import entity_scores
-from symbnn_apps.ner._model.judging import decode
+from symbnn_apps.ner._model.judging import judge
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.saving import load_model
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings
+from symbnn_apps.ner._text.pieces import WORDS
 
 _CROSSNER_TYPES = {
     **dict.fromkeys(["person", "researcher", "musicalartist"], "PER"),
@@ -44,35 +45,43 @@ def wikipedia(data: Path) -> list[Sentence]:
     ]
 
 
-def score(model: TaggerModel, sentences: Sequence[Sentence], **settings) -> dict[str, float]:
-    """Returns `ner evaluate`'s figures over the sentences' types, and two more sets of them.
+def dev_sets(data: Path) -> dict[str, list[Sentence]]:
+    """Returns the English sets that people labelled, with their files' own tokens."""
+    sets = {"news": corpus(data / DEV), "web": corpus(data / UNER), "wikipedia": wikipedia(data)}
+    sets |= {"btc": corpus(data / BTC_DEV), "wnut": [*wnut(data / WNUT_DEV)]}
+    return sets | {"lone tweets": alone(sets["btc"])}
 
-    The `raw` ones have no calibrator, and the `uncapped` ones have no caution.
+
+def alone(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Makes each sentence a document."""
+    return [sentence._replace(document=n) for n, sentence in enumerate(sentences)]
+
+
+def cut_for(model: TaggerModel, sentences: Sequence[Sentence]) -> list[Sentence]:
+    """Cuts a file's own tokens as the model reads them."""
+    return [*(sentences if model.cuts == WORDS else map(in_pieces, sentences))]
+
+
+def score(
+    model: TaggerModel, sentences: Sequence[Sentence], labels: Sequence[str] = (), **settings
+) -> dict[str, float]:
+    """Returns `ner evaluate`'s figures over `labels`, or the sentences' types.
+
+    The `raw` ones have no calibrator.
     """
     sentences = respelt(sentences, model.labels)
-    runner, labels = Runner(model, TagSettings(**settings)), labels_of(sentences)
-    found, rows = [], []
-    for passes, spans, own in decode(runner, sentences):
-        found += [span for span in own if span.label in labels]
-        both = [
-            entity_scores(runner.network, passes, spans, c)
-            for c in (model.calibration, Calibrator(), Calibrator(model.calibration.coefficients))
-        ]
-        rows.append(np.hstack(both)[[span.label in labels for span in own]])
-    confidence, _, epistemic, raw, _, raw_epistemic, uncapped, _, _ = np.vstack(rows).T
-    gold = gold_spans(sentences)
-    right, matches = are_right(found, gold), match_scores(found, gold)
+    labels = labels or labels_of(sentences)
+    judged = judge(Runner(model, TagSettings(**settings)), sentences, labels)
+    matches = match_scores(judged.found, [s for s in gold_spans(sentences) if s.label in labels])
 
-    def judged(prefix: str, own: np.ndarray) -> dict[str, float]:
-        log_loss = -np.log(np.maximum(np.where(right, own, 1 - own), 1e-6)).mean()
-        scores = calibration_scores(own, right) | {"log_loss": log_loss, "confidence": own.mean()}
+    def figures(prefix: str, own: np.ndarray) -> dict[str, float]:
+        log_loss = -np.log(np.maximum(np.where(judged.right, own, 1 - own), 1e-6)).mean()
+        scores = calibration_scores(own, judged.right)
+        scores |= {"log_loss": log_loss, "confidence": own.mean()}
         return {prefix + key: value for key, value in scores.items()}
 
     return {
         **{key: matches[key] for key in ("f1", "precision", "recall")},
-        **judged("", confidence),
-        **judged("raw_", raw),
-        **judged("uncapped_", uncapped),
-        "epistemic": epistemic.mean(),
-        "raw_epistemic": raw_epistemic.mean(),
+        **figures("", judged.confidence),
+        **figures("raw_", Calibrator().confidence(judged.evidence)),
     }

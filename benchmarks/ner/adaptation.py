@@ -4,18 +4,17 @@ The new types are CrossNER's, from its 100 sentences of each domain. The new tex
 posts of WNUT-17's test file with CoNLL's types, or 200 tweets of BTC's dev file.
 """
 
+import functools
 import os
 import tempfile
 from pathlib import Path
 
-from _scoring import cached, score
-from _shared import DEV, corpus, parser_for, save
+from _scoring import cached, cut_for, score
+from _shared import DEV, UNER_LABELS, corpus, parser_for, save
 from scale import measure
 
 from bundled_taggers import BTC_DEV, wnut, written
-from symbnn_apps.ner._corpora.sentences import Sentence, in_pieces
 from symbnn_apps.ner._settings import BUNDLED_MODELS
-from symbnn_apps.ner._text.pieces import WORDS
 
 
 def main() -> None:
@@ -24,14 +23,11 @@ def main() -> None:
     parser.add_argument("model", choices=BUNDLED_MODELS)
     args = parser.parse_args()
     before = cached(args.model)
-
-    def cut(sentences: list[Sentence]) -> list[Sentence]:
-        return sentences if before.cuts == WORDS else [*map(in_pieces, sentences)]
-
+    cut = functools.partial(cut_for, before)
     news = cut(corpus(args.data / DEV))
     posts = [*wnut(args.data / "wnut17/emerging.test.annotated")]
     tweets = corpus(args.data / BTC_DEV)
-    results = {"before": {"conll_dev_f1": score(before, news)["f1"]}}
+    results = {"before": {"conll_dev_f1": score(before, news, UNER_LABELS)["f1"]}}
     with tempfile.TemporaryDirectory() as folder:
         runs = {
             name: (
@@ -51,7 +47,7 @@ def main() -> None:
             results[name] |= score(cached(out), rest)
             if name in ("wnut", "btc"):
                 results[name]["f1_before"] = score(before, rest)["f1"]
-                results[name]["conll_dev_f1"] = score(cached(out), news)["f1"]
+                results[name]["conll_dev_f1"] = score(cached(out), news, UNER_LABELS)["f1"]
     save(f"adaptation_{args.model}", results)
 
 

@@ -1,48 +1,42 @@
-"""Where `accurate`'s confidence comes from: its posterior beside point weights, on dev sets.
+"""What the posterior adds to a confidence: three Bayesian heads beside three of point weights.
 
-The point network has the same inputs, layers, dropout, batches and epochs as a head, and is set
-beside the first of the three. Each has its own calibrator.
+Both learn from part of `accurate`'s text with the same inputs, dropout, batches and epochs, and
+each gets a calibrator of its own from the same dev sets.
 """
 
-import dataclasses
 from pathlib import Path
 
-from _scoring import cached, score, wikipedia
-from _shared import DEV, UNER, corpus, parser_for, save
+from _scoring import cached, cut_for, dev_sets, score
+from _shared import UNER_LABELS, parser_for, save
 
-from bundled_taggers import BTC_DEV, corpora
+from bundled_taggers import corpora, open_text
 from symbnn_apps.ner._corpora.corpus import Columns
 from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._settings import TrainSettings
-from symbnn_apps.ner._training.dev_set import calibrate
 from symbnn_apps.ner._training.fit import fit_tagger
 from symbnn_apps.ner._training.network.design import IN_CONTEXT
 
+_EPOCHS = 3
+# With no KL and no noise, a Bayesian layer is a plain one.
+_KINDS = {
+    "bayesian": (TrainSettings(_EPOCHS), IN_CONTEXT),
+    "point": (TrainSettings(_EPOCHS, kl_weight=0.0), IN_CONTEXT._replace(initial_stddev=1e-10)),
+}
+
 
 def main() -> None:
-    """Trains the point network, unless the work folder has it."""
+    """Trains each kind, unless the work folder has it."""
     parser = parser_for(__doc__)
-    parser.add_argument("--work", type=Path, default=Path("runs/ner"))
+    parser.add_argument("--work", type=Path, default=Path("runs/ner"), help="holds open/")
     args = parser.parse_args()
-    args.work.mkdir(parents=True, exist_ok=True)
-    bayesian = cached("accurate")
-    files = Corpora.read(*corpora("accurate", args.data, args.work), Columns(), "utf-8")
-    if not (out := args.work / "point.tagger").exists():
-        # With no KL and no noise, a Bayesian layer is a plain one.
-        recipe = TrainSettings(epochs=bayesian.training["epochs"], kl_weight=0.0)
-        design = IN_CONTEXT._replace(heads=1, initial_stddev=1e-10)
-        resume = Path(f"{out}.checkpoint").exists()
-        fit_tagger(
-            files, bayesian.encoder, recipe, out, design=design, resume=resume, progress=True
-        )
-    sets = {name: corpus(args.data / name) for name in (DEV, BTC_DEV, UNER)}
-    sets["crossner"] = wikipedia(args.data)
-    single = dataclasses.replace(bayesian, heads=bayesian.heads[:1])
-    single.calibration = calibrate(single, files.dev)
-    results = {
-        kind: {name: score(model, sentences) for name, sentences in sets.items()}
-        for kind, model in (("point", cached(out)), ("bayesian", single))
-    }
+    dev = corpora("accurate", args.data, args.work)[1]
+    files = Corpora.read(open_text(args.work, "gum btc"), dev, Columns(), "utf-8")
+    sets, results = dev_sets(args.data), {}
+    for kind, (settings, design) in _KINDS.items():
+        if not (out := args.work / f"{kind}.tagger").exists():
+            fit_tagger(files, cached("accurate").encoder, settings, out, design=design)
+        model = cached(out)
+        results[kind] = {n: score(model, cut_for(model, s), UNER_LABELS) for n, s in sets.items()}
     save("confidence", results)
 
 

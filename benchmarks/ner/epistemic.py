@@ -4,13 +4,12 @@ The text is every eighth passage of CoNLL's dev set and every fourth of UNER's.
 """
 
 import numpy as np
+from _scoring import cut_for
 from _shared import DEV, UNER, corpus, parser_for, save
-from symbnn_apps.ner._model.confidence.clues import clues_of
+from scipy.special import expit
 
 from symbnn_apps.ner import Tagger
 from symbnn_apps.ner._corpora.sentences import passages_from_sentences
-from symbnn_apps.ner._model.confidence.calibration import Evidence, calibrated_draws
-from symbnn_apps.ner._model.confidence.log_odds import draw_log_odds
 from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
 from symbnn_apps.ner._model.network.mean_pass import MeanNetwork, MeanPass
 from symbnn_apps.ner._text.document import Document
@@ -57,13 +56,12 @@ def main() -> None:
     tagger, results = Tagger(), {}
     runner, model = tagger._runner, tagger._runner.model
     for name, every in ((DEV, 8), (UNER, 4)):
-        passages = list(passages_from_sentences(corpus(args.data / name)))[1::every]
+        sentences = cut_for(model, corpus(args.data / name))
+        passages = list(passages_from_sentences(sentences))[1::every]
         mean, spans = runner.find_spans(passages)
         log_odds = real_log_odds(runner.network.members[0], mean.members[0], spans, args.draws)
-        evidence = Evidence(
-            log_odds, clues_of(mean, spans, draw_log_odds(runner.network, mean, spans))
-        )
-        real = calibrated_draws(evidence, model.calibration)
+        calibration = model.calibration
+        real = expit(calibration.slope * log_odds + calibration.intercepts[spans.label, None])
         tagged = tagger._tagged([Document("", passages)])
         found = [entity for own in tagged for entity in own.entities]
         given, true = np.array([e.epistemic for e in found]), real.var(axis=1)

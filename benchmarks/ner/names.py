@@ -6,7 +6,7 @@ in English text. They show differences, and are no sample of any population.
 
 import random
 
-from _scoring import cached
+from _scoring import cached, cut_for
 from _shared import DEV, UNER, corpus, parser_for, save
 
 from symbnn_apps.ner._corpora.schemes import Span, to_spans, to_tags
@@ -86,6 +86,7 @@ def main() -> None:
             for kind, own in kinds.items():
                 parts = [text.split() for text in lists][: 2 if kind == "full" else 1]
                 swapped = [with_name(s, [*map(rng.choice, parts)], n) for n, s in enumerate(own)]
+                swapped = cut_for(runner.model, swapped)
                 found = [span for *_, spans in decode(runner, swapped) for span in spans]
                 results[model][origin][kind] = are_right(gold_spans(swapped), found).mean()
     save("names", results)
