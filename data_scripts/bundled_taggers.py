@@ -119,8 +119,8 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "fast": Recipe(_OPEN_TERMS, 10),
-    "accurate": Recipe(_OPEN_TERMS, 4, "FacebookAI/roberta-base"),
-    "multilingual": Recipe(_SHARE_ALIKE, 4, "FacebookAI/xlm-roberta-base"),
+    "accurate": Recipe(_OPEN_TERMS, 3, "FacebookAI/roberta-base", (2, 4, 6, 7)),
+    "multilingual": Recipe(_SHARE_ALIKE, 3, "FacebookAI/xlm-roberta-base"),
     "conll-fast": Recipe(CONLL_TERMS, 12, cuts=WORDS),
     "conll-accurate": Recipe(CONLL_TERMS, 8, "FacebookAI/roberta-base", cuts=WORDS),
 }
@@ -140,7 +140,8 @@ def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
         )
 
     if name in ("fast", "accurate"):
-        files = open_text(work, "masc gum btc wnut made-up swapped")
+        files = open_text(work, "masc gum speeches wordnet btc wnut made-up")
+        files += open_text(work, "swapped") * (name == "fast")  # It must know names by heart.
         return files, open_text(work, "btc-dev wnut-dev teacher-dev")
     tweets = [data / BTC, written(work / "wnut.conll", wnut(data / WNUT))]
     posts = [data / BTC_DEV, written(work / "wnut-dev.conll", wnut(data / WNUT_DEV))]
@@ -162,9 +163,8 @@ def encoder_of(recipe: Recipe) -> Encoder:
     """Returns the encoder, which keeps its states on disk."""
     if recipe.encoder is None:
         return bundled_vectors()
-    return dataclasses.replace(Transformer.named(recipe.encoder), layers=recipe.layers).training(
-        True
-    )
+    encoder = dataclasses.replace(Transformer.named(recipe.encoder), layers=recipe.layers)
+    return encoder.training(progress=True)
 
 
 def trained(name: str, data: Path, work: Path) -> Path:
