@@ -9,7 +9,7 @@ What the work folder holds already is not made again, and an interrupted trainin
 import argparse
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,9 +56,10 @@ def read(path: Path) -> list[Sentence]:
     return read_corpus(path, Columns(), "utf-8")
 
 
-def uner(language: str, part: str = "train") -> str:
-    """Returns the file of one of `LANGUAGES` in Universal NER."""
-    return f"uner-{language}/{LANGUAGES[language]}-ud-{part}.iob2"
+def uner(data: Path, language: str, part: str = "train") -> list[Sentence]:
+    """Reads one of `LANGUAGES`. The Croatian files have older tags in a further column."""
+    path = data / f"uner-{language}" / f"{LANGUAGES[language]}-ud-{part}.iob2"
+    return read_corpus(path, Columns(token=1, tag=2), "utf-8")
 
 
 def written(path: Path, sentences: Iterable[Sentence]) -> Path:
@@ -134,10 +135,11 @@ def open_text(work: Path, names: str) -> list[Path]:
 def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
     """Returns a bundled model's training and dev files, making those that are derived."""
 
-    def letters(file: str, sources: Sequence[str]) -> Path:
-        return written(
-            work / file, made_up_letters([s for f in sources for s in read(data / f)], _LETTERS)
-        )
+    def letters(file: str, *sources: list[Sentence]) -> Path:
+        return written(work / file, made_up_letters([*itertools.chain(*sources)], _LETTERS))
+
+    def languages(part: str, *names: str) -> list[Path]:
+        return [written(work / f"{own}-{part}.conll", uner(data, own, part)) for own in names]
 
     if name in ("fast", "accurate"):
         files = open_text(work, "masc gum speeches wordnet btc wnut made-up")
@@ -146,11 +148,12 @@ def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
     tweets = [data / BTC, written(work / "wnut.conll", wnut(data / WNUT))]
     posts = [data / BTC_DEV, written(work / "wnut-dev.conll", wnut(data / WNUT_DEV))]
     if name == "multilingual":
-        own = letters("open-letters.conll", [uner("danish"), uner("portuguese"), BTC])
-        files = [data / uner(language) for language in [*LANGUAGES, "danish"]]  # It is small.
-        dev = [data / uner(language, "dev") for language in LANGUAGES]
+        sources = uner(data, "danish"), uner(data, "portuguese"), read(data / BTC)
+        own = letters("open-letters.conll", *sources)
+        files = languages("train", *LANGUAGES, "danish")  # It has the fewest entities.
+        dev = languages("dev", *LANGUAGES)
         return [*files, *tweets, own, *open_text(work, "people")], [*dev, *posts]
-    files = [data / CONLL, *tweets, letters("letters.conll", [CONLL, BTC])]
+    files = [data / CONLL, *tweets, letters("letters.conll", read(data / CONLL), read(data / BTC))]
     if name == "conll-fast":
         teacher = trained("conll-accurate", data, work)
         files.append(written(work / "masc.conll", model_labelled(teacher, masc(data))))

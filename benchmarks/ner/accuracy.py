@@ -58,7 +58,7 @@ def main() -> None:
     model, sets = cached(args.model), dev_sets(args.data)
     if args.model == "multilingual":
         sets = {name: sets[name] for name in ("web", "wikipedia", "btc", "wnut")}
-        sets |= {name: corpus(args.data / uner(name, "dev")) for name in LANGUAGES}
+        sets |= {name: uner(args.data, name, "dev") for name in LANGUAGES}
     results = {name: score(model, cut_for(model, own), UNER_LABELS) for name, own in sets.items()}
     if args.model in RESEARCH_ONLY_MODELS:
         for name in [DEV, *[TEST] * args.test]:
