@@ -17,11 +17,11 @@ from tfp_symbnn._backend import gradients, random
 from tfp_symbnn._backend.compiling import graph_for_any_rows
 from tfp_symbnn._backend.tensors import stacked_loop
 from tfp_symbnn._data import count_rows
-from tfp_symbnn._posteriors.laplace import network
+from tfp_symbnn._posteriors.laplace import dense, network
 from tfp_symbnn._posteriors.laplace.cover import Cover
 from tfp_symbnn._posteriors.laplace.links import Link
 from tfp_symbnn._posteriors.laplace.residual import Layout
-from tfp_symbnn._posteriors.laplace.rows import NOT_FINITE, Output, Survey
+from tfp_symbnn._posteriors.laplace.rows import NOT_FINITE, Output, Rows, Survey
 
 _EQUATIONS = 1024
 _MOST_COLUMNS = 2**13
@@ -91,7 +91,7 @@ class Curvature:
     """Turns batches of rows into `Equations`.
 
     Args:
-        model: The trained network.
+        rows: The trained network and its rows.
         links: The link of each flattened output.
         cover: The uncertain weights.
         scale: What multiplies each weight's gradient: its prior's standard deviation, and a sign.
@@ -102,7 +102,7 @@ class Curvature:
 
     def __init__(
         self,
-        model: keras.Layer,
+        rows: Rows,
         links: list[Link],
         cover: Cover,
         scale: np.ndarray,
@@ -110,6 +110,7 @@ class Curvature:
         layout: Layout | None,
         rng: np.random.Generator,
     ) -> None:
+        model = rows.model
         self._links, self._plan, self._layout, self._rng = links, plan, layout, rng
         self._together = 0  # The first batch sets it, so that one graph serves them all.
         floatx = keras.config.floatx()
@@ -131,7 +132,16 @@ class Curvature:
 
             return stacked_loop(one, ops.shape(pieces[1][0])[0], floatx)
 
-        self._pull_back = graph_for_any_rows(pull_each)
+        def pull_dense(pieces: Any) -> np.ndarray:
+            flat = dense.summed_gradients(model, rows.dense_layers, links, *pieces)
+            fitted = flat @ cover.values.astype(flat.dtype)
+            flat *= scale.astype(flat.dtype)
+            for start in range(plan.columns, len(scale), plan.columns):
+                part = flat[:, start : start + plan.columns]
+                flat[:, : part.shape[1]] += part
+            return np.column_stack([flat[:, : plan.columns], fitted])
+
+        self._pull_back = pull_dense if rows.dense_layers else graph_for_any_rows(pull_each)
 
     def equations(self, batches: Iterable[tuple[Any, list[Output]]], numbers: int) -> Equations:
         """Returns the equations of all the batches, which hold so many `numbers`."""
@@ -139,6 +149,8 @@ class Curvature:
         matrix, count = (_stacked if self._plan.form == "full" else _dealt)(blocks)
         if not count:
             raise ValueError("No output at these rows is free of padding and of an `ignore_class`.")
+        if len(matrix) > matrix.shape[1]:
+            matrix = np.asarray(np.linalg.qr(matrix, mode="r"))
         columns = self._plan.columns
         weights, fitted, errors, splines = np.split(matrix, [columns, columns + 1, columns + 2], 1)
         return Equations(weights, splines, errors[:, 0], fitted[:, 0], min(count, numbers), numbers)
@@ -159,8 +171,8 @@ class Curvature:
             left = sum(
                 (v * e).reshape(len(v), -1).sum(1) for v, e in zip(vectors, errors, strict=True)
             )
-            parts = [ops.convert_to_numpy(self._pull_back((cut, tensors))), left]
-            if layout is not None:
+            parts = [np.asarray(self._pull_back((cut, tensors))), left]
+            if layout is not None and layout.residual.splines:
                 sums = [v.reshape(*pieces.shape, -1, v.shape[-1]).sum(axis=2) for v in vectors]
                 sums = np.concatenate(sums, axis=-1) * layout.residual.amplitudes.numpy()[0]
                 parts.append((heights.swapaxes(1, 2) @ sums).reshape(len(pieces), -1))
@@ -181,7 +193,7 @@ class Curvature:
         ]
         for turn in range(self._plan.passes):
             parts = zip(roots, np.hsplit(signs * (turns == turn), ends), outputs, strict=True)
-            yield [root(part.reshape(own.centres.shape)) for root, part, own in parts]
+            yield [root(v.reshape(own.centres.shape)) * own.weights**0.5 for root, v, own in parts]
 
 
 def _dealt(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
@@ -204,7 +216,4 @@ def _stacked(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, int]:
         count += len(block)
         if sum(map(len, kept)) > 3 * block.shape[1]:
             kept = [np.linalg.qr(np.vstack(kept), mode="r")]
-    matrix: Any = np.vstack(kept)
-    if len(matrix) > matrix.shape[1]:
-        matrix = np.linalg.qr(matrix, mode="r")
-    return matrix, count
+    return np.vstack(kept), count

@@ -1,7 +1,8 @@
 """One call from a trained model to its Laplace approximation."""
 
+import functools
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -9,6 +10,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from symbnn_core import checks
+from tfp_symbnn._backend.tensors import Dataset
 from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows
 from tfp_symbnn._layers.priors import EmpiricalBayes
 from tfp_symbnn._objective.likelihoods import GaussianNLL
@@ -16,12 +18,14 @@ from tfp_symbnn._objective.stock_losses import loss_name, scale_mismatch
 from tfp_symbnn._posteriors.ensemble import Ensemble
 from tfp_symbnn._posteriors.interface import Posterior
 from tfp_symbnn._posteriors.laplace import network
+from tfp_symbnn._posteriors.laplace.axes import AlongAxes, whole_rows
 from tfp_symbnn._posteriors.laplace.cover import Cover, choose_layers, cover_of, named_layers
 from tfp_symbnn._posteriors.laplace.curvature import Curvature, Plan, plan_for
+from tfp_symbnn._posteriors.laplace.dense import are_dense
 from tfp_symbnn._posteriors.laplace.evidence import LinearModel
 from tfp_symbnn._posteriors.laplace.linearised import Linearised, networks_of
 from tfp_symbnn._posteriors.laplace.links import link_of
-from tfp_symbnn._posteriors.laplace.residual import Layout, Residual, readings_of
+from tfp_symbnn._posteriors.laplace.residual import Layout, Reading, Residual, readings_of
 from tfp_symbnn._posteriors.laplace.rows import Output, Rows, Survey, survey
 from tfp_symbnn._wrapper import without_sample_axis
 
@@ -38,6 +42,8 @@ def laplace(
     prior: float | EmpiricalBayes | None = None,
     layers: Iterable[str | keras.Layer] | None = None,
     form: str = "auto",
+    columns: Sequence[int] | None = None,
+    sample_weight: Any = None,
     batch_size: int | None = None,
     verbose: bool = True,
 ) -> keras.Model:
@@ -64,6 +70,11 @@ def laplace(
         form: "full" keeps the exact covariance. "draws" keeps draws of all the weights together,
             in time and memory that suit any size. "auto" takes the first where it is quick.
             "last_layer" does likewise for only the layers that are nearest to the outputs.
+        columns: For a table, the indices of its columns that have distances. The residual process
+            then lies along those and their principal axes, and is only as steep as the network's
+            slopes that way suggest. So it is narrower than the default, above all along a line.
+        sample_weight: What multiplies each row's log-likelihood, (rows,), or each entry's, in the
+            shape of the one output. With `GaussianNLL(1.0)`, that is one over the noise's variance.
         batch_size: Most rows in a batch. The default suits the size of a row.
         verbose: Whether to show progress on standard error.
 
@@ -90,14 +101,22 @@ def laplace(
     losses = for_each_output(networks[0], likelihood, outputs, "likelihood")
     for message in filter(None, map(scale_mismatch, losses, keras.tree.flatten(outputs))):
         raise ValueError(message)
+    if columns is not None and prior is not None:
+        checks.refuse("columns", "None with a `prior`, which has no residual process", columns)
+    data = x, y, None if sample_weight is None else _weights(sample_weight, x, first[0], outputs)
     named = None if layers is None else named_layers(model, layers)
 
     fits, covered = [], []
     links = [link_of(GaussianNLL(1.0) if _is_mse(loss) else loss) for loss in losses]
     for number, own in enumerate(networks):
-        cover = cover_of(own, choose_layers(own, row, named, form == "last_layer"), prior)
-        rows = Rows(own, x, y, outputs, links, batch_size)
-        fits.append(_fit(rows, losses, cover, prior, form, np.random.default_rng(number), verbose))
+        chosen = choose_layers(own, row, named, form == "last_layer")
+        cover, rng = cover_of(own, chosen, prior), np.random.default_rng(number)
+        dense = chosen if are_dense(own, chosen, row) else []
+        rows = Rows(own, data, outputs, links, batch_size, dense)
+        readings = readings_of(own, take_rows(first[0], 0, rows.size)) if prior is None else []
+        found = survey(rows, readings if columns is None else whole_rows(row, columns), rng)
+        place = functools.partial(_layout, rows, found, readings, columns, rng)
+        fits.append(_fit(rows, found, place, losses, cover, prior, form, rng, verbose))
         covered += cover.names
     if any(map(_is_mse, losses)):
         each = zip(losses, zip(*(fit.noises for fit in fits), strict=True), strict=True)
@@ -127,8 +146,33 @@ def _with_noise(loss: Any, noise: np.ndarray) -> Any:
     return GaussianNLL(noise.squeeze().tolist()) if _is_mse(loss) else loss
 
 
+def _weights(given: Any, x: Any, inputs: Any, outputs: Any) -> np.ndarray:
+    if isinstance(x, Dataset):
+        checks.refuse("sample_weight", "None when `x` is a dataset", given)
+    weights, rows = np.asarray(given, float), count_rows(inputs)
+    shapes = [(rows,)] + ([] if keras.tree.is_nested(outputs) else [(rows, *outputs.shape[1:])])
+    if weights.shape not in shapes or not (np.isfinite(weights) & (weights >= 0)).all():
+        expected = f"numbers of 0 or more, of shape {' or '.join(map(str, shapes))}"
+        checks.refuse("sample_weight", expected, given)
+    return weights
+
+
+def _layout(
+    rows: Rows, found: Survey, readings: list[Reading], columns: Any, rng: np.random.Generator
+) -> Layout | None:
+    if columns is not None:
+        return AlongAxes(rows, found, columns, rng)
+    if not readings:
+        return None
+    residual = Residual(readings, list(map(len, found.spreads)))
+    slopes = np.repeat([link.slope for link in rows.links], residual.widths)
+    return Layout(residual, found.sample, np.concatenate(found.spreads), slopes, rng)
+
+
 def _fit(
     rows: Rows,
+    found: Survey,
+    place: Callable[[], Layout | None],
     losses: list[Any],
     cover: Cover,
     prior: Any,
@@ -136,18 +180,12 @@ def _fit(
     rng: np.random.Generator,
     verbose: bool,
 ) -> _Fit:
-    """Goes through the rows twice: for their ranges and errors, and for the curvature."""
-    readings = readings_of(rows.model, next(iter(rows))[0]) if prior is None else []
-    found = survey(rows, readings, rng)
+    """Goes through the rows a second time, for the curvature. `place` lays out the ridges."""
     noises = _noises(losses, found)
     links = [link_of(_with_noise(*pair)) for pair in zip(losses, noises, strict=True)]
     plan = plan_for(form, found, len(cover.values), prior is not None)
     cover, scale = _folded(cover, plan, prior, rng)
-    layout = None
-    if readings:
-        residual = Residual(readings, list(map(len, found.spreads)))
-        slopes = np.repeat([link.slope for link in links], residual.widths)
-        layout = Layout(residual, found.sample, np.concatenate(found.spreads), slopes, rng)
+    layout = place()
 
     # A row that a classifier is sure of has no curvature, and would leave its logits free. So each
     # weight brings one made-up label at the base rates.
@@ -156,10 +194,10 @@ def _fit(
         link.add_labels(rates, free / max(found.positions, 1) if prior is None else 0.0)
     title = f"laplace ({plan.form})"
     with tqdm(total=found.rows, desc=title, unit="row", disable=not verbose) as bar:
-        curvature = Curvature(rows.model, links, cover, scale, plan, layout, rng)
+        curvature = Curvature(rows, links, cover, scale, plan, layout, rng)
         equations = curvature.equations(_shown(rows, bar), found.numbers)
         solved = LinearModel(equations, fits_noise=all(map(_is_mse, losses)))
-        narrowing = _solve(solved, cover, prior, losses, layout is not None)
+        narrowing = _solve(solved, cover, prior, losses, layout)
         mean, factor = solved.mean_and_factor(rng if plan.form == "draws" else None)
 
     scale = scale * np.sqrt(narrowing * solved.variances)
@@ -181,7 +219,7 @@ def _fit(
 
 
 def _solve(
-    model: LinearModel, cover: Cover, prior: Any, losses: list[Any], has_splines: bool
+    model: LinearModel, cover: Cover, prior: Any, losses: list[Any], layout: Layout | None
 ) -> float:
     """Sets all that is open. Returns the share of the prior's variance that could be kept."""
     model.fit_prior(cover, prior)
@@ -193,12 +231,14 @@ def _solve(
                 stacklevel=4,
             )
         return 1.0
-    if has_splines:
+    if layout and layout.residual.splines:
         model.fit_splines()
     model.fit_mean()
     # What sums leave unresolved is kept as doubt, which protects a network that has learned its
-    # rows by heart. A classifier's chances, though, would all be pulled towards the even.
-    if all(loss_name(loss).endswith("crossentropy") for loss in losses):
+    # rows by heart. A classifier's chances, though, would all be pulled towards the even. A
+    # precise table's intervals would be many times too wide.
+    is_classifier = all(loss_name(loss).endswith("crossentropy") for loss in losses)
+    if is_classifier or isinstance(layout, AlongAxes):
         return model.undo_sketch(at_any_price=True)
     return 1.0
 

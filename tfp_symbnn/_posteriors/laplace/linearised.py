@@ -146,21 +146,25 @@ class Linearised(Wrapper, Posterior):
             For each network a dictionary. "variables" are the covered ones, and "changes" has an
             array (1 + count, ...) for each. With a residual process there are also "centre",
             "directions", "low", "high", and "ridges" of shape (1 + count, ridges, outputs).
+            After `columns`, the ridges' weights are independent of the changes, and "slopes"
+            (ridges, outputs) are their standard deviations under the size 1 of
+            `symbnn_core.ridges.SIZES`.
         """
         count, found = checks.positive_int("count", count), []
         for number, model in enumerate(networks_of(self.model)):
             own, stream = self._gaussians[number], random.stream(seed, number)
             weights, ridges = zip(own.changes(1, None), own.changes(count, stream), strict=True)
             variables = [model.weights[place] for place in own.positions]
-            each = [network.shaped_as(change, variables) for change in np.concatenate(weights)]
-            arrays: dict[str, Any] = {
-                "variables": variables,
-                "changes": list(map(np.stack, zip(*each, strict=True))),
-            }
+            ends = np.cumsum([math.prod(variable.shape) for variable in variables])
+            parts = zip(np.hsplit(np.concatenate(weights), ends[:-1]), variables, strict=True)
+            changes = [part.reshape(-1, *variable.shape) for part, variable in parts]
+            arrays: dict[str, Any] = {"variables": variables, "changes": changes}
             if own.residual:
                 names = ("centre", "directions", "low", "high")
                 arrays |= {name: getattr(own.residual, name).numpy() for name in names}
                 arrays["ridges"] = np.concatenate(ridges)
+                if own.residual.slabs:
+                    arrays["slopes"] = own.residual.amplitudes.numpy()
             found.append(arrays)
         return found
 

@@ -40,6 +40,9 @@ class Link:
     slope = 3.0
     """Of the residual process beyond the rows, in standard deviations of outputs and of inputs."""
 
+    trend = 1.3
+    """Along a table's axes, how many times the network's mean slope counts towards a slab's."""
+
     def __init__(self, loss: Any) -> None:
         self.loss = loss
         self.is_logarithm = isinstance(loss, CountLikelihood | LogNormalNLL)
@@ -116,6 +119,7 @@ class _PoissonLink(Link):
 
 class _ClassLink(Link):
     slope = 1.0  # A logit that moves by its own spread already changes the class.
+    trend = 8.0  # Or else it would be surest where it has seen nothing.
 
     def __init__(self, loss: Any, is_binary: bool) -> None:
         super().__init__(loss)

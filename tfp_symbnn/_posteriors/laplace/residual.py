@@ -13,6 +13,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from symbnn_core import ridges
 from tfp_symbnn._backend import gradients, random
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.embedding import BayesianEmbedding
@@ -24,8 +25,8 @@ _SLABS = 512  # The first half lie in gaps.
 _MOST_SPLINES = 256
 _MOST_SPLINE_WEIGHTS = 2048
 _MOST_READ = 1024  # Numbers of each input.
-_RESOLUTION = 0.1  # The least standard deviation of p, and the most that a slab keeps from a row.
-_NO_END = 1e30
+RESOLUTION = 0.1  # The least standard deviation of p, and the most that a slab keeps from a row.
+NO_END = 1e30
 _EMBEDDINGS = keras.layers.Embedding | BayesianEmbedding
 
 Reading = tuple[int, ...]
@@ -91,6 +92,7 @@ class Residual(keras.Layer):
     Args:
         readings: What it reads of the inputs.
         widths: The last axis of each flattened output.
+        slabs: For a table's process, which has no splines, their number.
 
     Attributes:
         centre: What is taken from the inputs before they are projected.
@@ -98,23 +100,27 @@ class Residual(keras.Layer):
         low: Where each ridge starts.
         high: Where it ends.
         amplitudes: For each output, the prior standard deviation of a spline's weight, and in a
-            second row of a slab's.
+            second row of a slab's. A table's has a row for each slab.
     """
 
-    def __init__(self, readings: list[Reading], widths: list[int]) -> None:
+    def __init__(
+        self, readings: list[Reading], widths: list[int], slabs: int | None = None
+    ) -> None:
         super().__init__(dtype=keras.config.floatx(), name="residual")
         self.readings, self.widths = [tuple(own) for own in readings], tuple(widths)
-        self.splines = max(1, min(_MOST_SPLINES, _MOST_SPLINE_WEIGHTS // sum(widths)))
-        size, ridges = sum(own[1] * own[2] for own in readings), self.splines + _SLABS
+        self.slabs, width = slabs, sum(widths)
+        self.splines = 0 if slabs else max(1, min(_MOST_SPLINES, _MOST_SPLINE_WEIGHTS // width))
+        size, count = sum(own[1] * own[2] for own in readings), self.splines + (slabs or _SLABS)
         self.centre, self.directions, self.low, self.high, self.amplitudes = (
             self.add_weight(shape, "zeros", trainable=False)
-            for shape in ((size,), (size, ridges), (ridges,), (ridges,), (2, sum(widths)))
+            for shape in ((size,), (size, count), (count,), (count,), (slabs or 2, width))
         )
         self.built = True
 
     def arguments(self) -> dict[str, Any]:
         """Returns what builds an empty one like this."""
-        return {"readings": list(map(list, self.readings)), "widths": list(self.widths)}
+        readings = list(map(list, self.readings))
+        return {"readings": readings, "widths": list(self.widths), "slabs": self.slabs}
 
     def projections(self, inputs: Any) -> Tensor:
         """Returns p, (rows, ridges)."""
@@ -122,7 +128,7 @@ class Residual(keras.Layer):
 
     def ridges(self, projections: Tensor) -> Tensor:
         """Returns each ridge's height."""
-        return ops.relu(ops.minimum(projections - self.low, self.high - projections))
+        return ridges.heights(projections, self.low, self.high, ops)
 
     def weights_of(self, splines: Tensor, seed: Tensor | None) -> Tensor:
         """Returns the ridges' weights, (draws, ridges, outputs), given the splines' in prior units.
@@ -132,11 +138,17 @@ class Residual(keras.Layer):
         """
         count, width = splines.shape[0], sum(self.widths)
         splines = ops.reshape(splines, [count, self.splines, width]) * self.amplitudes[0]
-        slabs = ops.zeros([count, _SLABS, width])
+        shape = [count, self.slabs or _SLABS, width]
+        slabs = ops.zeros(shape)
         if seed is not None:
-            slabs = random.normal([count, _SLABS, width], seed, self.dtype) * self.amplitudes[1]
-            slabs *= random.normal([count, 1, 1], random.salted(seed, 1), self.dtype)
-            slabs *= np.repeat([[_GAP_FACTOR], [1]], _SLABS // 2, axis=0).astype(self.dtype)
+            slabs = random.normal(shape, seed, self.dtype)
+            size = random.normal([count, 1, 1], random.salted(seed, 1), self.dtype)
+            if self.slabs:
+                levels = (1 + ops.erf(size / 2**0.5)) / 2
+                slabs *= self.amplitudes * ops.cast(ridges.sizes_at(levels, ops), self.dtype)
+            else:
+                slabs *= self.amplitudes[1] * size
+                slabs *= np.repeat([[_GAP_FACTOR], [1]], _SLABS // 2, axis=0).astype(self.dtype)
         return ops.concatenate([splines, slabs], axis=1)
 
     def added(self, moves: list[Tensor], values: Tensor) -> list[Tensor]:
@@ -175,7 +187,7 @@ class Layout:
         directions *= abs(directions)
         directions /= np.linalg.norm(directions, axis=0) * scales[:, None]
         p = (sample - centre) @ directions
-        units = np.hypot(p.std(axis=0), _RESOLUTION)
+        units = np.hypot(p.std(axis=0), RESOLUTION)
         shares = np.r_[_spread(splines), _spread(_SLABS // 2), np.ones(_SLABS // 2)]
         knots = (p.min(axis=0) + shares * np.ptp(p, axis=0)) / units
         # A spline rises away from the centre.
@@ -183,27 +195,31 @@ class Layout:
         residual.centre.assign(centre)
         residual.directions.assign(directions * signs / units)
         residual.low.assign(knots * signs)
-        residual.high.assign(np.full(len(knots), _NO_END))
+        residual.high.assign(np.full(len(knots), NO_END))
         # Half of the slabs beyond the rows lie on any one side of them.
         residual.amplitudes.assign(
             np.stack([spreads / splines**0.5, spreads * slopes / (_SLABS / 4) ** 0.5])
         )
-        self._knots = np.where(shares < 1, knots, _NO_END)[splines:]
-        self._low, self._high = np.full(_SLABS, -_NO_END), np.full(_SLABS, _NO_END)
+        self._start(np.where(shares < 1, knots, NO_END)[splines:])
+
+    def _start(self, knots: np.ndarray) -> None:
+        """Makes each slab endless, around a point that it will keep."""
+        self._knots = knots
+        self._low, self._high = np.full(len(knots), -NO_END), np.full(len(knots), NO_END)
 
     def meet(self, inputs: Any) -> np.ndarray:
         """Keeps the slabs clear of some training rows, and returns the splines' heights there."""
         projections, splines = self.residual.projections(inputs), self.residual.splines
         p = ops.convert_to_numpy(projections)[:, splines:]
         is_below = p <= self._knots
-        self._low = np.maximum(self._low, np.where(is_below, p, -_NO_END).max(axis=0))
-        self._high = np.minimum(self._high, np.where(is_below, _NO_END, p).min(axis=0))
+        self._low = np.maximum(self._low, np.where(is_below, p, -NO_END).max(axis=0))
+        self._high = np.minimum(self._high, np.where(is_below, NO_END, p).min(axis=0))
         return ops.convert_to_numpy(self.residual.ridges(projections))[:, :splines]
 
     def finish(self, spline_variance: float) -> list[np.ndarray]:
         """Returns the layer's final weights. The slabs' ends are blurred, to give no row away."""
         centre, directions, low, high, amplitudes = self.residual.get_weights()
-        blur = self._rng.uniform(0, _RESOLUTION, (2, _SLABS))
+        blur = self._rng.uniform(0, RESOLUTION, (2, _SLABS))
         low[-_SLABS:], high[-_SLABS:] = self._low + blur[0], self._high - blur[1]
         return [centre, directions, low, high, amplitudes * [[spline_variance**0.5], [1]]]
 

@@ -27,17 +27,19 @@ NOT_FINITE = (
 
 
 class Output(NamedTuple):
-    """One output at some rows. All three arrays have the shape (rows, ..., width).
+    """One output at some rows. The arrays have the shape (rows, ..., width).
 
     Attributes:
         centres: The output on its link's scale.
         is_counted: Whether an entry is neither padding nor of an `ignore_class`.
         errors: The targets less the centres, or NaN where there is no such thing.
+        weights: What multiplies each entry's log-likelihood.
     """
 
     centres: np.ndarray
     is_counted: np.ndarray
     errors: np.ndarray
+    weights: np.ndarray
 
 
 class Rows:
@@ -45,49 +47,57 @@ class Rows:
 
     Args:
         model: The trained network.
-        x: The inputs, or a dataset.
-        y: The targets, or None.
+        data: The inputs or a dataset, the targets or None, and the sample weights or None.
         outputs: The network's outputs for one row.
         links: The link of each flattened output.
         size: Most rows in a batch, or None to suit the size of a row.
+        dense_layers: The covered layers if they `are_dense`, and else none.
     """
 
     def __init__(
-        self, model: keras.Layer, x: Any, y: Any, outputs: Any, links: list[Link], size: int | None
+        self,
+        model: keras.Layer,
+        data: tuple[Any, Any, np.ndarray | None],
+        outputs: Any,
+        links: list[Link],
+        size: int | None,
+        dense_layers: list[keras.Layer],
     ) -> None:
-        self.model, self.links, self._data, self._outputs = model, links, (x, y), outputs
-        row = take_rows(next(blocks_of(x, y))[0], 0, 1)
+        self.model, self.links, self.dense_layers = model, links, dense_layers
+        self._data, self._weights, self._outputs = data[:2], data[2], outputs
+        row = take_rows(next(blocks_of(*self._data))[0], 0, 1)
         numbers = max(math.prod(own.shape) for own in keras.tree.flatten((row, outputs)))
         usual = min(np.clip(_USUAL_NUMBERS // numbers, *_ROWS), _MOST_NUMBERS // numbers)
         self.size = size or max(1, int(usual))
 
-        @graph_for_any_rows
         def run(inputs: Any) -> Any:
             found = network.mean_outputs(model, inputs)
             return network.linked(found, links), list(map(padding_mask, keras.tree.flatten(found)))
 
-        self._run = run
+        self._run = run if dense_layers else graph_for_any_rows(run)
 
     def __iter__(self) -> Iterator[tuple[Any, list[Output]]]:
         for block, targets in blocks_of(*self._data):
             targets = targets_for(self.model, targets, self._outputs, count_rows(block))
             for start in range(0, count_rows(block), self.size):
                 inputs, own = take_rows((block, targets), start, start + self.size)
-                yield inputs, list(map(_output, self.links, *self._run(inputs), own))
+                weights = 1.0 if self._weights is None else self._weights[start:][: self.size]
+                each = zip(self.links, *self._run(inputs), own, strict=True)
+                yield inputs, [_output(link, f, mask, y, weights) for link, f, mask, y in each]
 
 
-def _output(link: Link, centres: Any, mask: Any, y: Any) -> Output:
+def _output(link: Link, centres: Any, mask: Any, y: Any, weights: Any) -> Output:
     centres = ops.convert_to_numpy(centres).astype(float)
-    is_counted = np.ones(centres.shape, bool)
+    weights = np.broadcast_to(np.transpose(weights), centres.shape[::-1]).T  # Rows line up.
+    is_counted = weights > 0
     for kept in (mask, counted_labels(link.loss, y)):
         if kept is not None:
             is_counted &= np.reshape(kept, [*centres.shape[:-1], -1])
     if not np.isfinite(centres[is_counted]).all():
         raise ValueError(NOT_FINITE)
     errors = np.nan if y is None else link.errors(centres, y)
-    return Output(
-        np.where(is_counted, centres, 0), is_counted, np.where(is_counted, errors, np.nan)
-    )
+    errors = np.where(is_counted, errors, np.nan)
+    return Output(np.where(is_counted, centres, 0), is_counted, errors, weights)
 
 
 class Survey(NamedTuple):
@@ -99,7 +109,7 @@ class Survey(NamedTuple):
         width: The most that count in one row.
         positions: How many predictions, each a last axis, those make.
         spreads: The standard deviation of the centres and their errors together, or 0 for noise.
-        errors: The root of the mean squared error, or NaN.
+        errors: The root of the mean weighted squared error, or NaN.
         rates: The classes' mean probabilities.
         sample: What the residual process reads, at a random choice of the rows.
     """
@@ -116,13 +126,14 @@ class Survey(NamedTuple):
 
 def survey(rows: Rows, readings: list[residual.Reading], rng: np.random.Generator) -> Survey:
     """Goes through the rows once, in bounded memory."""
-    count, width, sums = 0, 0, [np.zeros((6, 1)) for _ in rows.links]
+    count, width, sums = 0, 0, [np.zeros((7, 1)) for _ in rows.links]
     sample = np.empty((0, 1 + sum(positions * channels for _, positions, channels in readings)))
     for inputs, outputs in rows:
         count += count_rows(inputs)
         each = [own.is_counted.reshape(len(own.centres), -1) for own in outputs]
         width = max(width, int(np.hstack(each).sum(axis=1).max()))
-        for i, (link, (f, is_counted, errors)) in enumerate(zip(rows.links, outputs, strict=True)):
+        for i, (link, own) in enumerate(zip(rows.links, outputs, strict=True)):
+            f, is_counted, errors, weights = own
             terms = [
                 is_counted,
                 f,
@@ -130,21 +141,22 @@ def survey(rows: Rows, readings: list[residual.Reading], rng: np.random.Generato
                 link.chances(f) * is_counted,
                 ~np.isnan(errors),
                 errors**2,
+                weights * errors**2,
             ]
-            sums[i] = sums[i] + np.nansum(np.reshape(terms, (6, -1, f.shape[-1])), axis=1)
+            sums[i] = sums[i] + np.nansum(np.reshape(terms, (7, -1, f.shape[-1])), axis=1)
         if readings:  # The rows with the smallest random keys are a fair sample.
             values = ops.convert_to_numpy(residual.read(inputs, readings))
             sample = np.vstack([sample, np.column_stack([rng.random(len(values)), values])])
             sample = sample[np.argsort(sample[:, 0])[:_SAMPLE_ROWS]]
 
     spreads, roots, rates = [], [], []
-    for link, (counted, *moments, known, squares) in zip(rows.links, sums, strict=True):
+    for link, (counted, *moments, known, squares, weighted) in zip(rows.links, sums, strict=True):
         mean, square, rate = moments / np.maximum(counted, 1)
-        error = np.where(known, squares, np.nan) / np.maximum(known, 1)
+        error, noise = np.where(known, [squares, weighted], np.nan) / np.maximum(known, 1)
         spread = np.sqrt(np.maximum(square - mean**2, 0) + np.nan_to_num(error))
         spread[spread <= 1e-6 * abs(mean)] = 1  # As for an input that never varies.
         spreads.append(spread * (np.arange(len(spread)) < link.locations(len(spread))))
-        roots.append(np.sqrt(error))
+        roots.append(np.sqrt(noise))
         rates.append(rate)
     numbers, positions = sum(own[0].sum() for own in sums), max(own[0].max() for own in sums)
     return Survey(count, int(numbers), width, int(positions), spreads, roots, rates, sample[:, 1:])
