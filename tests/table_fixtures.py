@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.reader import read_table
 from symbnn_apps._tables.schema.training_set import training_set
@@ -78,16 +77,16 @@ def reread(prepared, write):
 
 
 def _least_squares(data, y, loss, outputs, **run):
+    from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble
+    from symbnn_apps._tables.training.network import linear_network
+
     schema, (dense, codes), locations = data.schema, data.inputs, data.schema.locations
     marks = (codes[..., None] == np.arange(schema.width - schema.dense_width)).any(axis=1)
     x = np.hstack([dense, marks, np.ones((len(y), 1))])
     wanted = 8 * (y == np.arange(locations)) if schema.classes else y[:, :locations]
     linear = np.linalg.solve(x.T @ x + 1e-3 * np.eye(x.shape[1]), x.T @ wanted)
-    means = {"first": np.zeros((x.shape[1], 1)), "second": np.zeros((2, 1)), "linear": linear}
-    means["output"] = np.zeros((2, outputs))
-    member = {f"{name}_mean": mean.astype(np.float32) for name, mean in means.items()}
-    member |= {f"{name}_stddev": np.full(m.shape, 0.01, np.float32) for name, m in means.items()}
-    return TrainedEnsemble([member]), {}
+    contrasts = np.zeros((dense.shape[1] + 1, 0), np.float32)
+    return TrainedEnsemble([linear_network(linear, 0.01, outputs)], np.ones(1), contrasts), {}
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from symbnn_apps._tables.model._older.mean_field import MeanFieldEnsemble
 from symbnn_apps._tables.model.features import find_contrasts, with_contrasts
-from symbnn_apps._tables.model.posterior import TrainedEnsemble
+from symbnn_apps._tables.model.interface import in_group
 from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps._tables.training import network
 from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member, default_recipe
@@ -71,7 +72,7 @@ class KeepBest(keras.callbacks.Callback):
 
 
 def as_gaussians(member: network.Network) -> dict[str, np.ndarray]:
-    """Returns point weights in the form of `network.export`, with standard deviations of 0."""
+    """Returns point weights as format 2 keeps a network, with standard deviations of 0."""
     arrays = {} if member.frequencies is None else {"frequencies": member.frequencies.numpy()}
     for name, layer, gate in member.gated_layers():
         bias = layer.bias if layer.use_bias else np.zeros(layer.units, np.float32)
@@ -100,6 +101,8 @@ def fit_point_ensemble(data: EncodedRows, seed: int) -> RegressionModel:
         callbacks=[KeepBest(x, targets)],
         kind="point ensemble",
     )
-    members = list(map(as_gaussians, model.members))
-    posterior = TrainedEnsemble(members, np.full(MEMBERS, 1 / MEMBERS), contrasts)
+    arrays = {"shares": np.full(MEMBERS, 1 / MEMBERS), "contrasts": contrasts}
+    for index, member in enumerate(model.members):
+        arrays |= in_group(f"member{index}", as_gaussians(member))
+    posterior = MeanFieldEnsemble(data.schema, arrays)
     return RegressionModel(data.schema, posterior, data.missing, likelihoods=likelihoods)

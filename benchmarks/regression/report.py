@@ -92,8 +92,10 @@ def uci() -> None:
         rmse = plus_minus(own.rmse.mean(), own.rmse.sem(), digits)
         ours = plus_minus(own.log_likelihood.mean(), own.log_likelihood.sem())
         coverage = number(own.coverage_95.mean())
-        rows.append([table, rmse, ours, coverage, number(PUBLISHED[table], ".2f")])
-    show(["Table", "RMSE", "Log-likelihood", "95% coverage", "Published"], rows, TABLE_PAGE)
+        rows.append([table, len(own), rmse, ours, coverage, number(PUBLISHED[table], ".2f")])
+    show(
+        ["Table", "Splits", "RMSE", "Log-likelihood", "95% coverage", "Published"], rows, TABLE_PAGE
+    )
 
 
 def controls() -> None:

@@ -13,7 +13,7 @@ X = np.repeat([[0.0], [1.0]], 10, axis=0)
 
 @pytest.fixture(autouse=True)
 def small_forest(monkeypatch):
-    monkeypatch.setattr("symbnn_apps.classification._mixture._TREES", 25)
+    monkeypatch.setattr("symbnn_apps.classification._mixture._SMALL_STAGES", 25)
 
 
 @parametrize_with_checks([BayesianClassifier(steps=100, num_samples=8)])

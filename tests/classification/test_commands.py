@@ -130,10 +130,10 @@ def test_wrong_input_gets_one_line(symbnn, classifier, write, tmp_path):
     assert "one --target" in refused("train", table, "--target", "kind", "side", "--out", out)
     with reserved(out, force=False):
         assert "another command" in refused("train", table, "--target", "kind", "--out", out)
-    _, metadata, arrays = archive.load_archive(classifier.model, "classifier", 2)
+    _, metadata, arrays = archive.load_archive(classifier.model, "classifier", 3)
     for kind, version, kept, cause in (
         ("regressor", 1, arrays, "is a saved regressor"),
-        ("classifier", 3, arrays, "upgrade"),
+        ("classifier", 4, arrays, "upgrade"),
         ("classifier", 1, {}, "damaged"),
     ):
         archive.save_archive(out, kind, version, metadata, kept)
@@ -141,7 +141,8 @@ def test_wrong_input_gets_one_line(symbnn, classifier, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("model", "predictions"), [("v1.model", "predictions.csv"), ("v2.model", "v2.csv")]
+    ("model", "predictions"),
+    [("v1.model", "predictions.csv"), ("v2.model", "v2.csv"), ("v3.model", "v3.csv")],
 )
 def test_each_format_still_loads_and_predicts_the_same_without_tensorflow(model, predictions):
     code = (

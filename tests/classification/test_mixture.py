@@ -3,20 +3,17 @@ import dataclasses
 import numpy as np
 import pytest
 from scipy import special
-from sklearn.ensemble import RandomForestClassifier
 
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._tables.model.distance import measure_distance
-from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.training_set import training_set
+from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble, fit_posterior
 from symbnn_apps.classification._forest import Forest
-from symbnn_apps.classification._linear import linear_member
-from symbnn_apps.classification._mixture import with_other_members
+from symbnn_apps.classification._mixture import boosted, linear_member, with_other_members
 from symbnn_apps.classification._model import ClassificationModel, load_classifier
 
-NO_NETWORKS = TrainedEnsemble([], np.zeros(0), np.ones((3, 1), np.float32), None)
+NO_NETWORKS = TrainedEnsemble([], np.zeros(0), np.ones((3, 1), np.float32))
 
 
 def labelled(logit):
@@ -36,22 +33,20 @@ def pilot_of(data, probabilities):
 def steps():
     """A table, scikit-learn's forest for it, and a model of that forest and a line."""
     data, _ = labelled(lambda a, b, kind: 8 * np.sign(a) * (2 * kind - 1) + 3 * b)
-    fitted = RandomForestClassifier(30, random_state=0).fit(
-        data.design_matrix()[:400].toarray(), data.y[:400, 0].astype(int)
-    )
-    line = TrainedEnsemble([linear_member(data, 2, 1.0, 0)])
-    return (
-        data,
-        fitted,
-        ClassificationModel(data.schema, line, "refuse", {}, Forest.of(fitted, data.schema, 0.3)),
-    )
+    fitted = boosted(data.take(slice(400)), 30)
+    line = TrainedEnsemble([linear_member(data, 1.0, 0)], np.ones(1), np.zeros((3, 0), np.float32))
+    posterior, forest = fit_posterior(line, data), Forest.of(fitted, data.schema, 0.3)
+    model = ClassificationModel(data.schema, posterior, "refuse", {}, forest)
+    model.record(data, line.locations)
+    return data, fitted, model
 
 
 def test_a_noisy_line_earns_a_member_that_predicts_it():
     data, truth = labelled(lambda a, b, kind: a - 2 * kind + 1)
     posterior, _ = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
     assert posterior.shares == pytest.approx([0.6])
-    model = ClassificationModel(data.schema, posterior._replace(shares=np.ones(1)), "refuse")
+    posterior = fit_posterior(posterior._replace(shares=np.ones(1)), data)
+    model = ClassificationModel(data.schema, posterior, "refuse")
     assert model.is_sound()
     assert np.abs(model.predict(data.inputs).mean[:, 1] - truth).mean() < 0.06
 
@@ -66,8 +61,21 @@ def test_a_product_earns_no_line_and_a_forest_only_beside_poor_networks():
 
 def test_the_forest_votes_as_scikit_learn_s_does(steps):
     data, fitted, model = steps
-    expected = (30 * fitted.predict_proba(data.design_matrix().toarray()) + 0.5) / 31
+    expected = fitted.predict_proba(data.design_matrix().toarray())
     np.testing.assert_allclose(model.forest.probabilities(data.inputs), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seen", [[0, 2], [0, 1, 3]])
+def test_trees_of_several_classes_and_no_leaf_of_fewer_than_five_rows(seen):
+    rng = np.random.default_rng(0)
+    table = array_table("table", np.column_stack([rng.normal(size=(200, 2)), np.arange(200) % 4]))
+    data = training_set(table, table, ["2"], classes=True)
+    data = data.take(np.isin(data.labels, seen))
+    forest = Forest.of(fitted := boosted(data, 10), data.schema, 1.0)
+    expected = fitted.predict_proba(data.design_matrix().toarray())
+    np.testing.assert_allclose(forest.probabilities(data.inputs)[:, seen], expected, atol=1e-6)
+    is_leaf = forest.children[:, 0] == np.arange(len(forest.children))
+    assert np.bincount(forest._leaves(data.inputs).ravel())[is_leaf].min() >= 5
 
 
 def test_the_trees_part_over_an_unknown_category(steps):
@@ -83,7 +91,6 @@ def test_the_trees_part_over_an_unknown_category(steps):
 
 def test_the_mixture_s_doubts_add_up_and_survive_saving(steps, tmp_path):
     data, _, model = steps
-    model.record(data)
     model.save(tmp_path / "model")
     mean, aleatoric, epistemic = load_classifier(tmp_path / "model").predict(data.inputs)
     line = dataclasses.replace(model, forest=None).predict(data.inputs).mean
@@ -93,13 +100,7 @@ def test_the_mixture_s_doubts_add_up_and_survive_saving(steps, tmp_path):
 
 def test_the_forest_too_is_doubted_far_from_the_data(steps):
     data, _, model = steps
-    distance = measure_distance(data.schema, data.inputs, lambda rows: rows.dense[:, [1, 1]], 0)
-    alone = ClassificationModel(
-        data.schema,
-        model.posterior._replace(distance=distance),
-        "refuse",
-        forest=model.forest._replace(share=np.array(1.0)),
-    )
+    alone = dataclasses.replace(model, forest=model.forest._replace(share=np.array(1.0)))
     near, far = data.inputs, data.inputs._replace(dense=data.inputs.dense + np.float32([0, 8]))
     assert alone.predict(near).epistemic.mean() < 0.001 and alone.predict(far).epistemic.min() > 0.1
 

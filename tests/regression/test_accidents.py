@@ -86,7 +86,11 @@ def test_a_killed_mirrored_run_resumes_on_one_device(symbnn, training, tmp_path)
 
 def test_a_diverged_model_is_not_saved(symbnn, training, monkeypatch):
     export = network.export
-    monkeypatch.setattr(network, "export", lambda n: {k: a * np.nan for k, a in export(n).items()})
+    monkeypatch.setattr(
+        network,
+        "export",
+        lambda n: export(n)._replace(weights={k: a * np.nan for k, a in export(n).weights.items()}),
+    )
     result = symbnn("regress", *training)
     assert result.code == 1 and "diverged" in result.err.splitlines()[-1]
     assert training[-1].read_bytes() == b"the previous model"
@@ -108,13 +112,16 @@ def test_wrong_models_get_one_line(refused, trained, write, tmp_path):
     assert "No such file" in refused("predict", saved, table)
     assert "not a saved regressor" in refused("predict", table, table)
     assert "cut short" in refused("predict", write(trained.model.read_bytes()[:-200], "cut"), table)
-    _, metadata, arrays = archive.load_archive(trained.model, "regressor", 2)
+    _, metadata, arrays = archive.load_archive(trained.model, "regressor", 3)
     for kind, version, kept, cause in (
         ("tagger", 1, arrays, "is a saved tagger"),
-        ("regressor", 3, arrays, "upgrade"),
+        ("regressor", 4, arrays, "upgrade"),
         ("regressor", 1, {}, "damaged"),
         ("regressor", 2, {}, "damaged"),
-        ("regressor", 2, arrays | {"member1/second_mean": np.zeros(3)}, "damaged"),
+        ("regressor", 2, arrays, "damaged"),
+        ("regressor", 3, {}, "damaged"),
+        ("regressor", 3, arrays | {"member1/second": np.zeros(3)}, "damaged"),
+        ("regressor", 3, arrays | {"changes1/first": np.zeros(3)}, "damaged"),
     ):
         archive.save_archive(saved, kind, version, metadata, kept)
         assert cause in refused("evaluate", saved, table)

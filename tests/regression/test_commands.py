@@ -46,6 +46,11 @@ def test_training_reports_columns_and_beats_its_linear_baseline(trained):
 def test_training_logs_the_elbo(trained):
     events = EventAccumulator(str(trained.folder / "logs" / "train")).Reload()
     assert {"epoch_elbo", "epoch_nll", "epoch_kl"} <= set(events.Tags()["tensors"])
+    assert "epoch_loss" not in events.Tags()["tensors"]
+    events = EventAccumulator(str(trained.folder / "logs" / "posterior")).Reload()
+    assert {"prior_variance/smooth_first", "kernel_stddev/sharp_linear"} <= set(
+        events.Tags()["tensors"]
+    )
 
 
 def test_evaluation_nears_the_true_noise_and_agrees_with_predictions(
@@ -151,15 +156,18 @@ def predict_without_tensorflow(model):
     return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, check=True)
 
 
-def test_the_second_format_still_loads_and_predicts_the_same_without_tensorflow():
-    found = pd.read_csv(io.BytesIO(predict_without_tensorflow("v2.model").stdout))
-    pd.testing.assert_frame_equal(found, pd.read_csv(SAVED / "v2_predictions.csv"), rtol=1e-3)
+@pytest.mark.parametrize("name", ["v2", "v3"])
+def test_each_later_format_loads_and_predicts_the_same_without_tensorflow(name):
+    run = predict_without_tensorflow(f"{name}.model")
+    found, expected = map(pd.read_csv, (io.BytesIO(run.stdout), SAVED / f"{name}_predictions.csv"))
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-3)
+    assert (b"holds the inputs" in run.stderr) == (name == "v2")
 
 
-@pytest.mark.parametrize("name", ["v1.model", "v2.model"])
+@pytest.mark.parametrize("name", ["v1.model", "v2.model", "v3.model"])
 def test_a_model_is_saved_again_as_it_was_loaded(name, tmp_path):
     BayesianRegressor.load(SAVED / name).save(tmp_path / name)
-    found, expected = (load_archive(own / name, "regressor", 2) for own in (tmp_path, SAVED))
+    found, expected = (load_archive(own / name, "regressor", 3) for own in (tmp_path, SAVED))
     assert found.format_version == int(name[1])
     np.testing.assert_equal(found.arrays, expected.arrays)
     rows = pd.read_csv(SAVED / ("rows.csv" if name == "v1.model" else "v2_rows.csv"))[:3]

@@ -50,7 +50,17 @@ def test_a_line_is_held_far_beyond_its_rows(inputs):
     )
     found = fitted(table.x.to_numpy(), table.y.to_numpy())(x)
     assert holds(found, 3 * x) == 1
+    np.testing.assert_allclose(found.y_mean, 3 * x, rtol=0.025)
+    assert found.y_upper[1] - found.y_lower[1] < 14
     assert found.y_upper[0] - found.y_lower[0] == pytest.approx(1.2, abs=0.2)
+
+
+def test_a_falling_series_keeps_falling():
+    days, later = np.arange(300.0), np.array([330, 365, 600, 3_000, 1e30])
+    sales = 200 * np.exp(-days / 100 + np.random.default_rng(0).normal(0, 0.05, 300))
+    found = fitted(days, sales)(later)
+    np.testing.assert_allclose(found.y_mean[:3], 200 * np.exp(-later[:3] / 100), rtol=0.25)
+    assert (np.diff(found.y_mean) <= 0).all() and np.isfinite(found.iloc[:, :-1]).all(axis=None)
 
 
 @pytest.mark.parametrize("wild", [30, -1e9])

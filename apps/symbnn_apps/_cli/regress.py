@@ -24,6 +24,7 @@ from symbnn_apps.regression._likelihood_choice import choose_likelihoods, warn_o
 from symbnn_apps.regression._loading import load_regressor
 from symbnn_apps.regression._model.likelihoods import ruled_out
 from symbnn_apps.regression._model.scores import scores
+from symbnn_apps.regression._suggestions import suggested_rows
 
 
 def train(args: argparse.Namespace) -> None:
@@ -59,6 +60,18 @@ def predict(args: argparse.Namespace) -> None:
     """Writes a row of predictions for each row of the table."""
     table_predictions.write_predictions(
         args, load_regressor, level=args.level, probabilities=args.quantiles
+    )
+
+
+def suggest(args: argparse.Namespace) -> None:
+    """Writes the table's rows that are most worth trying, with their predictions."""
+    choice = {name: getattr(args, name) for name in ("count", "minimise", "target", "seed")}
+    table_predictions.write_predictions(
+        args,
+        load_regressor,
+        functools.partial(suggested_rows, **choice),
+        level=args.level,
+        probabilities=args.quantiles,
     )
 
 

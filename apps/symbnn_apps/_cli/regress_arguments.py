@@ -21,6 +21,7 @@ def add_commands(subparsers: Subparsers) -> None:
             table_arguments.add_evaluate,
             "score a regressor on a table that has its targets",
         ),
+        ("suggest", _suggest, "write the candidates most worth trying next as CSV"),
         ("toy", _toy, "draw the paper's four-panel figure; needs no data"),
         ("energy", _energy, "run the paper's Energy experiment"),
         ("benchmark", _benchmark, "run the eight UCI tables on their standard splits"),
@@ -36,6 +37,19 @@ def _train(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="what values the targets can take (default: chosen from each column)",
     )
+
+
+def _suggest(parser: argparse.ArgumentParser) -> None:
+    _predict(parser)
+    parser.add_argument(
+        "--count",
+        type=number_between(1, limits.MAX_SUGGESTIONS),
+        default=1,
+        metavar="N",
+        help="how many of the table's rows to pick (default: 1)",
+    )
+    parser.add_argument("--minimise", action="store_true", help="seek a low target, not a high one")
+    parser.add_argument("--target", metavar="COL", help="which target, if the model has several")
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:

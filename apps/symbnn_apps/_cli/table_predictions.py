@@ -21,15 +21,22 @@ from symbnn_apps._tables.reading.parquet import is_parquet
 from symbnn_apps._tables.reading.reader import NOT_READ
 from symbnn_apps._tables.reading.spool import BLOCK_ROWS
 from symbnn_apps._tables.reading.table import Table, quoted
-from symbnn_apps._tables.schema.encoding import align, encode_in_blocks
+from symbnn_apps._tables.schema.encoding import align, encode, encode_in_blocks
 
 _CELLS_IN_BLOCK = 2_000_000
 
 
 def write_predictions(
-    args: argparse.Namespace, load: Callable[[str], TableModel], **options: Any
+    args: argparse.Namespace,
+    load: Callable[[str], TableModel],
+    pick: Callable[..., np.ndarray] | None = None,
+    **options: Any,
 ) -> None:
-    """Writes a row for each row of the table, with these options of `output_columns`."""
+    """Writes a row for each row of the table, with these options of `output_columns`.
+
+    If `pick(model, inputs, usable)` is given, it chooses the rows, which keep their inputs' cells.
+    """
+    options |= {"samples": args.samples, "seed": args.seed}
     check_outputs([args.out], [args.table, args.model], force=args.force)
     if is_parquet(args.out):
         require_pyarrow(args.out)
@@ -37,7 +44,12 @@ def write_predictions(
         note(f"{args.out} will hold plain CSV, whatever its name; the other format is .parquet")
     with reserved(args.out, force=args.force) if args.out else contextlib.nullcontext():
         model = load(args.model)
-        blocks = _blocks(args, model, align(model.schema, table_commands.read(args), note), options)
+        table = align(model.schema, table_commands.read(args), note)
+        blocks = (
+            _picked(args, model, table, options, pick)
+            if pick
+            else _blocks(args, model, table, options)
+        )
         if not args.out:
             writer.write_csv(sys.stdout, blocks)
             return
@@ -50,6 +62,25 @@ def write_predictions(
                 stream = io.TextIOWrapper(file, "utf-8", newline="")
                 writer.write_csv(stream, blocks)
                 stream.detach()
+
+
+def _picked(
+    args: argparse.Namespace,
+    model: TableModel,
+    table: Table,
+    options: dict[str, Any],
+    pick: Callable[..., np.ndarray],
+) -> Iterator[writer.Block]:
+    """Yields the chosen rows as one block."""
+    schema = model.schema
+    used = [*schema.dropped(), *(column.name for column in schema.columns)]
+    names = [*filter(None, map(table.match, used)), *map(table.find, args.keep)]
+    inputs, usable = encode(schema, table, args.missing or model.missing, args.unknown, note)
+    rows = pick(model, inputs, usable)
+    if len(rows) < args.count or not usable.all():
+        note(f"{table.source}: complete candidates: {usable.sum():,} of {len(table):,}")
+    copied = {n: next(writer.copied_blocks(table, n, len(table))).take(rows) for n in names}
+    yield copied | model.output_columns(inputs.take(rows), usable[rows], note, **options)
 
 
 def _blocks(
@@ -66,7 +97,6 @@ def _blocks(
     rows = incomplete = unfamiliar = 0
     first = ""
     missing = args.missing or model.missing
-    options |= {"samples": args.samples, "seed": args.seed}
     for inputs, usable in encode_in_blocks(schema, table, missing, args.unknown, note, size):
         predicted = model.output_columns(inputs, usable, note_once, **options)
         for name in filter(predicted.__contains__, copied):

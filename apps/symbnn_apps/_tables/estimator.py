@@ -146,10 +146,21 @@ class TableEstimator(BaseEstimator):
                 f"{self.n_features_in_} features as input"
             ) from None
 
-    def _inputs(self, X: Any) -> tuple[Inputs, np.ndarray]:
-        """Returns the inputs of every row, and which rows are usable."""
+    def _inputs(self, X: Any, *, warn: bool = False) -> tuple[Inputs, np.ndarray]:
+        """Returns every row's inputs, and which are usable. It may `warn` of unfamiliar rows."""
         table = self._table(X)
-        return encode(self._model.schema, table, self.missing, self.unknown, warnings.warn)
+        inputs, usable = encode(
+            self._model.schema, table, self.missing, self.unknown, warnings.warn
+        )
+        reasons = self._model.unfamiliar(inputs, lambda _: None) if warn else ""
+        if len(odd := np.flatnonzero(usable & (reasons != ""))):
+            warnings.warn(
+                f"X: unfamiliar rows, which are unlike the training rows: {len(odd):,} of "
+                f"{len(usable):,}, the first at row {odd[0]} ({reasons[odd[0]]}); "
+                "`predict_frame` gives each one's reason",
+                stacklevel=3,
+            )
+        return inputs, usable
 
     def _frame(self, X: Any, level: float) -> pd.DataFrame:
         """Returns the result of `predict_frame`."""

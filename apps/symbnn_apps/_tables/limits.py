@@ -7,3 +7,4 @@ UNKNOWN_RULES = ("refuse", "average")
 LIKELIHOODS = ("auto", "real", "positive", "count")
 MAX_SAMPLES = 10_000
 MAX_STEPS = 10_000_000
+MAX_SUGGESTIONS = 1_000

@@ -79,7 +79,15 @@ def _loggers(logdir: Path, *, is_resumed: bool) -> list[keras.callbacks.Callback
             "one's; give each run a folder of its own, such as logs/first and logs/second"
         )
     logdir.mkdir(parents=True, exist_ok=True)
-    return [keras.callbacks.TensorBoard(str(logdir), write_graph=False), PosteriorLogger(logdir)]
+    return [_Curves(str(logdir), write_graph=False), PosteriorLogger(logdir)]
+
+
+class _Curves(keras.callbacks.TensorBoard):
+    """Leaves out a loss that has a KL in it, since it climbs as the KL's weight rises."""
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        shown = {name: x for name, x in logs.items() if name != "loss" or "elbo" not in logs}
+        super().on_epoch_end(epoch, shown)
 
 
 class _Advance(keras.callbacks.Callback):

@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame, on
 from symbnn_apps._tables.reading.frames import to_pandas
 from symbnn_apps._tables.reading.spellings import cell_text
 from symbnn_apps._tables.schema.classes import Classes
+from symbnn_apps._tables.schema.schema import Inputs
 from symbnn_apps.classification._default_fit import fit_model
 from symbnn_apps.classification._model import ClassificationModel, load_classifier
 from symbnn_core import checks
@@ -76,9 +78,7 @@ class BayesianClassifier(ClassifierMixin, TableEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Returns probabilities of shape (rows, classes)."""
-        inputs, usable = self._inputs(X)
-        probabilities = self._model.predict(inputs, samples=self.num_samples).mean
-        return np.where(usable[:, None], probabilities, np.nan)
+        return self._probabilities(*self._inputs(X, warn=True))
 
     def predict_set(self, X: Any, level: float = 0.95) -> np.ndarray:
         """Returns booleans of shape (rows, classes): sets that hold the true class that often."""
@@ -97,7 +97,7 @@ class BayesianClassifier(ClassifierMixin, TableEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns the accuracy on the rows that have a class and that `missing` does not drop."""
-        probabilities = self.predict_proba(X)
+        probabilities = self._probabilities(*self._inputs(X))
         true = column_or_1d(_labels(y))
         # Where the model came from the command, y may spell its classes as a file does.
         labels = pd.Index(self._model.classes.values).get_indexer(true).astype(float)
@@ -109,7 +109,11 @@ class BayesianClassifier(ClassifierMixin, TableEstimator):
     @classmethod
     def load(cls, path: PathLike) -> "BayesianClassifier":
         """Reads a model that `save` or `symbnn classify train` wrote. No code in the file runs."""
-        return cls._loaded(load_classifier(path))
+        return cls._loaded(load_classifier(path, warnings.warn))
+
+    def _probabilities(self, inputs: Inputs, usable: np.ndarray) -> np.ndarray:
+        probabilities = self._model.predict(inputs, samples=self.num_samples).mean
+        return np.where(usable[:, None], probabilities, np.nan)
 
     def _adopt(self, model: ClassificationModel) -> None:
         super()._adopt(model)

@@ -1,21 +1,18 @@
-"""A random forest as plain arrays, which can be saved without code and walked in NumPy."""
+"""Trees as plain arrays, which can be saved without code and walked in NumPy."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy import special
 
+from symbnn_apps._tables.model.interface import block_rows
 from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 
 if TYPE_CHECKING:
-    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
-_ROWS_IN_BLOCK = 256
-
-
-def smoothed(votes: np.ndarray, trees: int, classes: int) -> np.ndarray:
-    """Adds a tree that votes for all classes alike, so that none is ruled out."""
-    return (trees * votes + 1 / classes) / (trees + 1)
+_UNSEEN = -20.0  # The logit of a class that no training row had.
 
 
 class Forest(NamedTuple):
@@ -27,8 +24,10 @@ class Forest(NamedTuple):
         columns: The cell that each node reads.
         bounds: Shape (2, nodes): a row goes right if its cell is above one and at most the other.
         children: Shape (nodes, 2): left and right. A leaf is its own child.
-        votes: Shape (nodes, classes): a leaf's shares of the classes, and 0 at other nodes.
+        votes: Shape (nodes, classes): what a leaf adds to the logits, and 0 at other nodes.
         stand_ins: Shape (trees, categorical columns): what a tree takes an unknown category for.
+        offsets: What those are added to. Format 2 has none: it holds a random forest, whose votes
+            are shares of the classes.
     """
 
     share: np.ndarray
@@ -38,22 +37,28 @@ class Forest(NamedTuple):
     children: np.ndarray
     votes: np.ndarray
     stand_ins: np.ndarray
+    offsets: np.ndarray | None = None
 
     @classmethod
-    def of(cls, fitted: "RandomForestClassifier", schema: Schema, share: float) -> "Forest":
-        """Converts a forest that was fitted to `design_matrix` and to indices of classes."""
-        trees, dense = [own.tree_ for own in fitted.estimators_], schema.dense_width
-        sizes = [tree.node_count for tree in trees]
-        roots = np.cumsum([0, *sizes[:-1]])
-        inputs, thresholds, left, right, values = (
-            np.concatenate([getattr(tree, name) for tree in trees])
-            for name in ("feature", "threshold", "children_left", "children_right", "value")
+    def of(cls, fitted: "HistGradientBoostingClassifier", schema: Schema, share: float) -> "Forest":
+        """Converts trees that were fitted to `design_matrix` and to indices of classes."""
+        # scikit-learn has no public names for its trees and their start.
+        trees = [tree.nodes for stage in fitted._predictors for tree in stage]
+        classes = fitted.classes_[-fitted.n_trees_per_iteration_ :]  # Of two, only the second.
+        offsets = np.where(np.isin(np.arange(schema.locations), fitted.classes_), 0.0, _UNSEEN)
+        offsets[classes] = fitted._baseline_prediction[0]
+
+        nodes, sizes, dense = np.concatenate(trees), [*map(len, trees)], schema.dense_width
+        roots, own = np.cumsum([0, *sizes[:-1]]), np.arange(len(nodes))
+        inputs, thresholds = nodes["feature_idx"], nodes["num_threshold"]
+        children = (
+            np.column_stack([nodes["left"], nodes["right"]]) + np.repeat(roots, sizes)[:, None]
         )
-        is_leaf, inputs = (left < 0)[:, None], np.maximum(inputs, 0)
-        children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
-        children = np.where(is_leaf, np.arange(len(left))[:, None], children)
-        votes = np.zeros((len(left), schema.locations), np.float32)
-        votes[:, fitted.classes_] = values[:, 0] * is_leaf
+        children = np.where(nodes["is_leaf"][:, None], own[:, None], children).astype(np.int32)
+        votes = np.zeros((len(nodes), schema.locations), np.float32)
+        votes[own, np.repeat(np.resize(classes, len(trees)), sizes)] = (
+            nodes["value"] * nodes["is_leaf"]
+        )
 
         widths = [1] * dense + [column.width for column in schema.categories]
         columns = np.repeat(np.arange(len(widths), dtype=np.int32), widths)[inputs]
@@ -65,19 +70,15 @@ class Forest(NamedTuple):
         for index, column in enumerate(schema.categories):
             start = starts[column.name]
             stand_ins[:, index] = start + rng.choice(column.width, len(trees), p=column.shares())
-        return cls(
-            np.array(share), roots, columns, bounds, children.astype(np.int32), votes, stand_ins
-        )
+        return cls(np.array(share), roots, columns, bounds, children, votes, stand_ins, offsets)
 
     def probabilities(self, inputs: Inputs) -> np.ndarray:
         """Returns an array of shape (rows, classes)."""
-        blocks = [
-            self.votes[self._leaves(inputs.take(slice(start, start + _ROWS_IN_BLOCK)))].mean(
-                axis=1, dtype=float
-            )
-            for start in range(0, len(inputs.dense), _ROWS_IN_BLOCK)
-        ]
-        return smoothed(np.vstack(blocks), len(self.roots), self.votes.shape[1])
+        blocks = (inputs.take(rows) for rows in block_rows(inputs, 16 * len(self.roots)))
+        sums = np.vstack([self.votes[self._leaves(own)].sum(axis=1, dtype=float) for own in blocks])
+        if self.offsets is None:  # One more tree votes for all classes alike, to rule none out.
+            return (sums + 1 / sums.shape[1]) / (len(self.roots) + 1)
+        return special.softmax(self.offsets + sums, axis=1) + 1e-300
 
     def is_sound(self) -> bool:
         """Tells whether every walk ends: a node's children come after it, or it is a leaf."""

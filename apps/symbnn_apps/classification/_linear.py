@@ -1,6 +1,8 @@
 """Logistic regression: the baseline of `train`, and a member of a small table's ensemble."""
 
+import functools
 import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,6 @@ from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from symbnn_apps._tables.model.posterior import Gaussians
 from symbnn_apps._tables.schema.training_set import EncodedRows
 
 _PRIOR_VARIANCES = (0.03, 0.1, 0.5, 3.0)
@@ -49,34 +50,26 @@ def baseline(training: EncodedRows, test: EncodedRows) -> np.ndarray:
     return model.probabilities(test.design_matrix())
 
 
-def best_prior(x: sparse.csr_matrix, labels: np.ndarray, classes: int) -> tuple[float, np.ndarray]:
-    """Returns the best prior variance, and with it each held-out row's probability of its class."""
-    trials = [(v, _cross_validated(x, labels, classes, v)) for v in _PRIOR_VARIANCES]
-    return max(trials, key=lambda trial: np.log(trial[1]).sum())
+def best_prior(data: EncodedRows) -> tuple[float, np.ndarray]:
+    """Returns the best prior variance, and with it each held-out row's log-likelihood."""
+
+    def predict(variance: float, training: EncodedRows, test: EncodedRows) -> np.ndarray:
+        model = Logistic.fit(
+            training.design_matrix(), training.labels, data.schema.locations, variance
+        )
+        return model.probabilities(test.design_matrix())
+
+    trials = [(v, cross_validated(data, functools.partial(predict, v))) for v in _PRIOR_VARIANCES]
+    return max(trials, key=lambda trial: trial[1].sum())
 
 
-def linear_member(data: EncodedRows, classes: int, variance: float, contrasts: int) -> Gaussians:
-    """Returns a diagonal Laplace posterior, as a network that has only its linear path."""
-    x, labels = data.design_matrix(), data.labels
-    found = Logistic.fit(x, labels, classes, variance)
-    p, x = found.probabilities(x), sparse.hstack([x, np.ones((len(labels), 1))])
-    stddev = (x.power(2).T @ (p * (1 - p)) + 1 / variance) ** -0.5
-    unused = np.full(contrasts, data.schema.dense_width)
-    member: dict[str, np.ndarray] = {}
-    for part, linear in (("mean", np.vstack(found)), ("stddev", stddev)):
-        linear = np.insert(linear.astype(np.float32), unused, 0, axis=0)
-        shapes = {"first": (len(linear), 1), "second": (2, 1), "output": (2, classes)}
-        member |= {f"{name}_{part}": np.zeros(shape, np.float32) for name, shape in shapes.items()}
-        member[f"linear_{part}"] = linear
-    return member
-
-
-def _cross_validated(
-    x: sparse.csr_matrix, labels: np.ndarray, classes: int, prior_variance: float
+def cross_validated(
+    data: EncodedRows, predict: Callable[[EncodedRows, EncodedRows], np.ndarray]
 ) -> np.ndarray:
-    """Returns each row's probability of its class, from a model that did not see the row."""
-    folds, found = np.random.default_rng(0).permutation(len(labels)) % _FOLDS, np.empty(len(labels))
+    """Returns each row's log-likelihood under `predict(training, test)`, from the other folds."""
+    folds, found = np.random.default_rng(0).permutation(len(data.y)) % _FOLDS, np.empty(len(data.y))
     for held in folds == np.arange(_FOLDS)[:, None]:
-        model = Logistic.fit(x[~held], labels[~held], classes, prior_variance)
-        found[held] = model.probabilities(x[held])[np.arange(held.sum()), labels[held]]
-    return np.maximum(found, 1e-15)
+        found[held] = predict(data.take(~held), data.take(held))[
+            np.arange(held.sum()), data.labels[held]
+        ]
+    return np.log(np.maximum(found, 1e-15))

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from symbnn_apps._files.errors import InputError
+from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.files import PathLike
+from symbnn_apps._tables.model.interface import Draws, group_of, in_group
 from symbnn_apps._tables.model.loading import load_model
-from symbnn_apps._tables.model.posterior import group_of, in_group
 from symbnn_apps._tables.model.table_model import Arrays, Metadata, TableModel
 from symbnn_apps._tables.schema.classes import Classes
+from symbnn_apps._tables.schema.encoding import Notify
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps.classification._forest import Forest
 from symbnn_core import conformal
-from symbnn_core.uncertainty import Split, split_class_variance
+from symbnn_core.uncertainty import Split
 
 
 @dataclasses.dataclass
@@ -24,10 +25,10 @@ class ClassificationModel(TableModel):
     """Networks whose outputs are logits.
 
     Attributes:
-        forest: One more member of the mixture, which a small table may have.
+        forest: One more member of the mixture, of trees.
     """
 
-    KIND, FORMAT = "classifier", 2
+    KIND = "classifier"
 
     forest: Forest | None = None
 
@@ -41,23 +42,16 @@ class ClassificationModel(TableModel):
         """Returns probabilities (rows, classes), and two variances (rows,) summed over classes."""
         rows = len(inputs.dense)
         found = Split(np.empty((rows, self.schema.locations)), np.empty(rows), np.empty(rows))
-        for draws in self.draws(inputs, samples, seed):
-            split, block = _split(draws.sampled(seed)), draws.rows
+        for draws in self.posterior.draws(inputs, samples, seed):
+            split, block = _split(draws, seed), draws.rows
             if self.forest is not None:  # Away from the data, its logits are doubted as much.
-                logits = np.log(self.forest.probabilities(inputs.take(block)))
-                of_forest = _split(draws._replace(outputs=logits).sampled(seed))
+                logits = np.log(self.forest.probabilities(inputs.take(block).filled()))
+                of_forest = _split(draws._replace(outputs=logits), seed)
                 split = _mixed(split, of_forest, float(self.forest.share))
             found.mean[block] = np.maximum(split.mean, 0)
             found.aleatoric[block] = split.aleatoric.sum(axis=-1)
             found.epistemic[block] = split.epistemic.sum(axis=-1)
         return found
-
-    def quick_prediction(self, inputs: Inputs) -> np.ndarray:
-        """Returns probabilities at the mean weights, for rows with no unknown category."""
-        found = special.softmax(super().quick_prediction(inputs), axis=-1)
-        if self.forest is None:
-            return found
-        return found + self.forest.share * (self.forest.probabilities(inputs) - found)
 
     def sets(self, probabilities: np.ndarray, level: float) -> np.ndarray:
         """Tells which classes are in each row's conformal set."""
@@ -86,25 +80,30 @@ class ClassificationModel(TableModel):
         return (self.forest is None or self.forest.is_sound()) and super().is_sound()
 
     def _contents(self) -> tuple[Metadata, Arrays]:
-        forest = in_group("forest", self.forest._asdict() if self.forest else {})
+        trees = self.forest._asdict() if self.forest else {}
+        forest = in_group("forest", {name: a for name, a in trees.items() if a is not None})
         return {}, super()._contents()[1] | forest
 
     @classmethod
     def saved_fields(cls, schema: Schema, metadata: Metadata, arrays: Arrays) -> dict[str, Any]:
         forest = group_of(arrays, "forest")
-        fields = super().saved_fields(schema, metadata, arrays)
-        return fields | {"forest": Forest(**forest) if forest else None}
+        return {"forest": Forest(**forest) if forest else None}
 
 
-def load_classifier(path: PathLike) -> ClassificationModel:
+def load_classifier(path: PathLike, notify: Notify = note) -> ClassificationModel:
     """Reads a saved classifier. Format 1 is format 2 without a forest, so it needs no migration."""
-    return load_model(path, dict.fromkeys([1, 2], ClassificationModel))
+    return load_model(path, dict.fromkeys([1, 2, 3], ClassificationModel), notify)
 
 
-def _split(logits: np.ndarray) -> Split:
+def _split(draws: Draws, seed: int) -> Split:
+    """Splits the variance of each class's indicator, as Kwon et al. (2018) do."""
     # NumPy sums over a few classes far faster if they are not neighbours in memory.
-    by_class = np.ascontiguousarray(np.moveaxis(logits, -1, 0), float)
-    return split_class_variance(np.moveaxis(special.softmax(by_class, axis=0), 0, -1))
+    p = special.softmax(
+        np.ascontiguousarray(np.moveaxis(draws.sampled(seed), -1, 0), float), axis=0
+    )
+    mean = np.sum(draws.weights * p, axis=1, keepdims=True)
+    parts = p * (1 - p), (p - mean) ** 2
+    return Split(mean[:, 0].T, *(np.sum(draws.weights * part, axis=1).T for part in parts))
 
 
 def _mixed(one: Split, other: Split, share: float) -> Split:

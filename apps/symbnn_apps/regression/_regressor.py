@@ -14,12 +14,18 @@ from sklearn.utils import check_random_state
 
 from symbnn_apps._files.files import PathLike
 from symbnn_apps._tables import limits
-from symbnn_apps._tables.estimator import TableEstimator, as_vector_or_frame, on_complete_rows
+from symbnn_apps._tables.estimator import (
+    TableEstimator,
+    as_frame,
+    as_vector_or_frame,
+    on_complete_rows,
+)
 from symbnn_apps._tables.reading.frames import to_pandas
 from symbnn_apps.regression._default_fit import fit_model
 from symbnn_apps.regression._likelihood_choice import choose_likelihoods, warn_of_two_values
 from symbnn_apps.regression._loading import load_regressor
 from symbnn_apps.regression._model.model import RegressionModel
+from symbnn_apps.regression._suggestions import suggested_rows
 from symbnn_core import checks
 
 
@@ -70,7 +76,7 @@ class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Returns the predictive mean in the shape of `y`, and if asked its standard deviation."""
-        inputs, usable = self._inputs(X)
+        inputs, usable = self._inputs(X, warn=True)
         summary = self._model.predict(inputs, samples=self.num_samples)
         mean, std = self._shaped(summary.mean, usable), self._shaped(summary.std, usable)
         return (mean, std) if return_std else mean
@@ -89,34 +95,57 @@ class BayesianRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
         if np.ndim(quantiles) != 1 or not len(quantiles):
             checks.refuse("quantiles", "a list of probabilities, such as [0.1, 0.9]", quantiles)
         probabilities = [checks.fraction("quantiles", value) for value in quantiles]
-        inputs, usable = self._inputs(X)
+        inputs, usable = self._inputs(X, warn=True)
         found = self._model.quantiles(inputs, probabilities, samples=self.num_samples)
         return self._shaped(found, usable)
 
-    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> np.ndarray:
-        """Draws targets, noise included: the shape of `y`, with a last axis of `n_samples`.
+    def sample_y(
+        self, X: Any, n_samples: int = 1, random_state: Any = 0, noise: bool = True
+    ) -> np.ndarray:
+        """Draws targets: the shape of `y`, with a last axis of `n_samples`.
 
-        Rows are drawn independently of each other.
+        Each draw is one function over all the rows. Without `noise` it gives their expected values,
+        and with it each row also gets noise of its own.
         """
         count = checks.positive_int("n_samples", n_samples)
-        rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+        checks.boolean("noise", noise)
+        seed = check_random_state(random_state).randint(2**31 - 1)
         inputs, usable = self._inputs(X)
-        found = self._model.of_each_target(
-            inputs, lambda target, _: target.sample(count, rng), samples=self.num_samples
+        blocks = self._model.functions(inputs, count, seed, noise=noise)
+        return self._shaped(np.concatenate([values for _, values in blocks]), usable)
+
+    def suggest(
+        self, X: Any, count: int = 1, *, minimise: bool = False, target: str | None = None
+    ) -> pd.DataFrame:
+        """Returns the rows of `X` most worth trying next, as `predict_frame` does, the best first.
+
+        Args:
+            X: The candidates. Leave out those that have been tried.
+            count: How many to pick. Each is picked for what it may add to those before it.
+            minimise: Whether to seek a low target, and not a high one.
+            target: Its name, if the model has several.
+        """
+        checks.between("count", count, 1, limits.MAX_SUGGESTIONS)
+        checks.boolean("minimise", minimise)
+        X = to_pandas(X)
+        inputs, usable = self._inputs(X)
+        rows = suggested_rows(self._model, inputs, usable, count, minimise=minimise, target=target)
+        columns = self._model.output_columns(
+            inputs.take(rows), usable[rows], warnings.warn, level=0.95, samples=self.num_samples
         )
-        return self._shaped(found, usable)
+        return pd.DataFrame(columns, index=as_frame(X).index[rows]).infer_objects()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns R² on the rows that have every target and that `missing` does not leave out."""
-        mean = self.predict(X)
-        return on_complete_rows(
-            r2_score, self._true_values(y), mean.reshape(len(mean), -1), sample_weight
-        )
+        inputs, usable = self._inputs(X)
+        mean = self._model.predict(inputs, samples=self.num_samples).mean
+        mean[~usable] = np.nan
+        return on_complete_rows(r2_score, self._true_values(y), mean, sample_weight)
 
     @classmethod
     def load(cls, path: PathLike) -> "BayesianRegressor":
         """Reads a model that `save` or `symbnn regress train` wrote. No code in the file runs."""
-        model = load_regressor(path)
+        model = load_regressor(path, warnings.warn)
         regressor = cls._loaded(model, likelihood=model.asked_for)
         regressor._is_vector = len(model.schema.targets) == 1
         return regressor

@@ -26,6 +26,7 @@ COMMANDS = {
     "regress train a --target y": "--out",
     "regress train a --target y --out new": "--plot",
     "regress predict m a": "--out",
+    "regress suggest m a": "--out",
     "regress evaluate m a": "--plot",
     "regress energy a": "--results",
     "regress benchmark uci": "--results",

@@ -3,7 +3,11 @@ import pytest
 from scipy import integrate, stats
 
 from symbnn_apps.regression._loss import count_nll, density_nll, loss_targets
-from symbnn_apps.regression._model.distribution import TargetDistribution
+from symbnn_apps.regression._model.distribution import (
+    TargetDistribution,
+    expected_values,
+    noisy_values,
+)
 from symbnn_apps.regression._model.likelihoods import TargetLikelihood
 from symbnn_apps.regression._model.noise import Noise, noise_mixture
 
@@ -22,12 +26,25 @@ def mixture(likelihood, draws=7, rows=3, widening=0.3):
     """Returns random outputs and their distribution."""
     outputs = np.random.default_rng(0).normal(size=(draws, rows, 5))
     noise = Noise(*(part[..., 0] for part in noise_mixture(outputs, likelihood.least_noise)))
-    return outputs, TargetDistribution(noise, np.full((draws, rows), widening), likelihood)
+    return outputs, TargetDistribution(
+        noise, np.full((draws, rows), widening), np.full((draws, 1), 1 / draws), likelihood
+    )
+
+
+def sample(outputs, likelihood, count, seed, widening=0.3):
+    """Returns (count, rows) values from the draws of `mixture`, one step after another."""
+    rng = np.random.default_rng(seed)
+    outputs = outputs[
+        rng.integers(len(outputs), size=(count, outputs.shape[1])), np.arange(outputs.shape[1])
+    ]
+    outputs[..., 0] += widening * rng.normal(size=outputs.shape[:2])
+    noise = Noise(*(part[..., 0] for part in noise_mixture(outputs, likelihood.least_noise)))
+    return noisy_values(noise, likelihood, rng)
 
 
 def gaussian(mean, stddev, likelihood, widening=0.0):
     noise = Noise(*np.reshape([mean, stddev, 0.0], (3, 1, 1, 1)))
-    return TargetDistribution(noise, np.full((1, 1), widening), likelihood)
+    return TargetDistribution(noise, np.full((1, 1), widening), np.ones((1, 1)), likelihood)
 
 
 def test_one_gaussian_has_its_closed_form():
@@ -62,8 +79,8 @@ def test_the_probabilities_of_counts_add_up_to_the_cdf():
 
 @each_likelihood
 def test_summaries_agree_with_samples(likelihood):
-    _, found = mixture(likelihood)
-    samples, summary = found.sample(100_000, np.random.default_rng(0)), found.summary(None, 0.8)
+    outputs, found = mixture(likelihood)
+    samples, summary = sample(outputs, likelihood, 100_000, 0), found.summary(None, 0.8)
     np.testing.assert_allclose(summary.mean, samples.mean(axis=0), rtol=0.02)
     np.testing.assert_allclose(summary.std, samples.std(axis=0), rtol=0.03)
     for end, probability in ((summary.lower, 0.1), (summary.upper, 0.9)):
@@ -75,8 +92,8 @@ def test_summaries_agree_with_samples(likelihood):
 
 @each_likelihood
 def test_the_rank_tells_whether_the_interval_holds_the_value(likelihood):
-    _, found = mixture(likelihood, rows=500)
-    y = found.sample(1, np.random.default_rng(1))[0]
+    outputs, found = mixture(likelihood, rows=500)
+    y = sample(outputs, likelihood, 1, 1)[0]
     summary = found.summary(y, 0.6)
     inside = (summary.lower <= y) & (y <= summary.upper)
     assert np.array_equal(np.abs(summary.rank - 0.5) <= 0.3, inside)
@@ -85,7 +102,7 @@ def test_the_rank_tells_whether_the_interval_holds_the_value(likelihood):
 @each_likelihood
 def test_the_loss_is_what_predictions_report(likelihood):
     outputs, found = mixture(likelihood, draws=1, rows=200, widening=0.0)
-    y = found.sample(1, np.random.default_rng(1))[0]
+    y = sample(outputs, likelihood, 1, 1, widening=0.0)[0]
     is_count = likelihood.name == "count"
     reported = found.log_density(y) - (0 if is_count else likelihood.log_slope(y))
     for loss in [count_nll] if is_count else [count_nll, density_nll]:
@@ -98,3 +115,13 @@ def test_an_impossible_value_scores_badly_and_is_not_covered(name):
     summary = mixture(LIKELIHOODS[name])[1].summary(np.full(3, -2.0), None)
     assert np.all((summary.log_likelihood > -700) & (summary.log_likelihood < -600))
     assert not summary.rank.any()
+
+
+@each_likelihood
+def test_a_function_s_value_is_the_mean_of_its_noisy_ones(likelihood):
+    outputs, _ = mixture(likelihood, draws=1)
+    noise = Noise(*(part[..., 0] for part in noise_mixture(outputs, likelihood.least_noise)))
+    noisy = sample(outputs, likelihood, 100_000, 0, widening=0.0)
+    np.testing.assert_allclose(
+        expected_values(noise, likelihood)[0], noisy.mean(axis=0), rtol=0.01, atol=0.005
+    )

@@ -8,7 +8,10 @@ from symbnn_apps.regression._model.noise import Noise, noise_mixture
 def predictive(outputs, least_noise):
     noise = Noise(*(part[..., 0] for part in noise_mixture(outputs[None], least_noise)))
     return TargetDistribution(
-        noise, np.zeros((1, len(outputs))), TargetLikelihood("real", 0.0, 1.0, least_noise)
+        noise,
+        np.zeros((1, len(outputs))),
+        np.ones((1, 1)),
+        TargetLikelihood("real", 0.0, 1.0, least_noise),
     )
 
 

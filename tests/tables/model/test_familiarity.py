@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from symbnn_apps._tables.model.familiarity import FamiliarRegion
+from symbnn_apps._tables.model.familiarity import column_voids, mark_columns
 from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.encoding import encode
 from symbnn_apps._tables.schema.training_set import training_set
+from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble, fit_posterior
+from symbnn_apps._tables.training.network import linear_network
 
 COLUMNS = {
     "uniform": lambda rng, shape: rng.random(shape),
@@ -18,12 +20,15 @@ COLUMNS = {
 
 
 def reasons(old, new):
-    """Judges `new` rows by an object that has been through its arrays."""
+    """Judges `new` rows as a model of the `old` ones does."""
     targets = array_table("y", np.arange(len(old))[:, None])
     data = training_set(array_table("X", old), targets, ["0"], missing="fill")
-    arrays = FamiliarRegion.learn(data.schema, data.inputs).to_arrays()
+    line = linear_network(np.zeros((data.schema.width + 1, 1)), 1.0, 1)
+    networks = TrainedEnsemble([line], np.ones(1), np.zeros((data.schema.dense_width + 1, 0)))
+    posterior = fit_posterior(networks, data, np.ones_like)
     inputs, _ = encode(data.schema, array_table("X", new), "fill", None, lambda _: None)
-    return FamiliarRegion.from_arrays(data.schema, arrays).reasons(inputs).tolist()
+    found = posterior.unseen_combinations(inputs, posterior.survey(data.inputs))
+    return mark_columns(found, data.schema, column_voids(data.schema, data.inputs), inputs).tolist()
 
 
 @pytest.mark.parametrize("kind", COLUMNS)

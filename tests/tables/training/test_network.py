@@ -1,21 +1,24 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 import tfp_symbnn
-from symbnn_apps._tables.model.draws import draw_outputs, mean_locations
-from symbnn_apps._tables.model.posterior import TrainedEnsemble
-from symbnn_apps._tables.schema.columns import UNKNOWN
+from symbnn_apps._tables.model.tangent import LAYERS, NetworkTangent
+from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.schema import Inputs
+from symbnn_apps._tables.schema.training_set import training_set
 from symbnn_apps._tables.training import network as networks
+from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble, fit_posterior
 from symbnn_apps._tables.training.recipe import default_recipe
 
-SHARES = [np.array([0.75, 0.25]), np.array([0.2, 0.3, 0.5])]
+NO_CONTRASTS = np.zeros((4, 0), np.float32)
 
 
 @pytest.fixture(scope="module", params=[0, 1], ids=["smooth", "sharp"])
 def network(request):
     """Three numbers and two categorical columns in, two targets out, with wide posteriors."""
-    recipe, rng = default_recipe(100), np.random.default_rng(0)
+    recipe, rng = dataclasses.replace(default_recipe(100), width=8), np.random.default_rng(0)
     shape = networks.Shape(inputs=8, numbers=3, outputs=10, locations=2)
     network = networks.build_network(recipe, recipe.members[request.param], shape, 100, rng)
     for variable in network.trainable_variables:
@@ -26,30 +29,60 @@ def network(request):
     return network
 
 
-def draws(network, dense, codes, count=20_000):
-    inputs = Inputs(np.array(dense, np.float32), np.array(codes))
-    blocks = draw_outputs(
-        TrainedEnsemble([networks.export(network)]), inputs, SHARES, count, seed=0
-    )
-    return np.hstack([block.outputs for block in blocks])
+def rows_of(count, seed=1):
+    rng = np.random.default_rng(seed)
+    codes = np.column_stack([rng.integers(2, size=count), rng.integers(2, 5, count)])
+    return Inputs(np.float32(rng.normal(size=(count, 3))), codes)
 
 
-def test_numpy_draws_agree_with_the_plugin(network):
-    dense, codes = np.random.default_rng(1).normal(size=(3, 3)), [[0, 2], [1, 4], [0, 3]]
-    x = np.hstack([dense, np.eye(5)[codes].sum(axis=1)]).astype(np.float32)
-    theirs = tfp_symbnn.predict(
-        network, x, likelihood=tfp_symbnn.GaussianNLL(1.0), num_samples=2_000
-    )
-    ours = draws(network, dense, codes)
-    assert (np.abs(ours.mean(axis=0) - theirs.mean) < 0.1 * np.sqrt(theirs.epistemic)).all()
-    np.testing.assert_allclose(ours.var(axis=0), theirs.epistemic, rtol=0.15)
+def priors_of(member):
+    """Each free weight's prior standard deviation: empirical Bayes, times the gate."""
+    priors = {}
+    for name, (layer, gate) in member.layers.items():
+        q = layer.posterior()
+        bias = (q.bias_mean, q.bias_stddev) if layer.use_bias else np.zeros((2, layer.units))
+        kernel, bias = (
+            (s > 0) * np.sqrt((np.sum((s > 0) * (m**2 + s**2)) + 2) / (np.sum(s > 0) + 4))
+            for m, s in map(np.array, [(q.kernel_mean, q.kernel_stddev), bias])
+        )
+        priors[name] = np.vstack([abs(gate[:, None]) * kernel, bias])
+    return priors
 
-    posterior = TrainedEnsemble([networks.export(network)])
-    quick = mean_locations(posterior, Inputs(x[:, :3], np.array(codes)))
-    np.testing.assert_allclose(quick, tfp_symbnn.PosteriorMean(network)(x)[:, :2], atol=1e-4)
+
+def jacobian(member, inputs):
+    """Returns (rows, locations, weights) in units of the prior, by central differences."""
+    columns, inputs = [], inputs._replace(dense=inputs.dense.astype(float))
+    priors = priors_of(member)
+    for name in LAYERS:
+        for place in map(tuple, np.argwhere(priors[name])):
+            step = np.zeros(priors[name].shape)
+            step[place] = 1e-5 * priors[name][place]
+            up, down = (member.weights | {name: member.weights[name] + s} for s in (step, -step))
+            up, down = (NetworkTangent(w, NO_CONTRASTS, inputs).outputs[:, :2] for w in (up, down))
+            columns.append((up - down) / 2e-5)
+    return np.stack(columns, axis=-1)
 
 
-def test_an_unknown_category_is_the_known_ones_in_their_proportions(network):
-    means = draws(network, np.ones((3, 3)), [[0, 2], [1, 2], [UNKNOWN, 2]]).mean(axis=0)
-    assert np.abs(means[0] - means[1]).max() > 0.08
-    np.testing.assert_allclose(means[2], SHARES[0] @ means[:2], atol=0.015, rtol=0.005)
+def test_numpy_s_network_is_the_plugin_s(network):
+    inputs = rows_of(5)
+    x = np.hstack([inputs.dense, np.eye(5)[inputs.codes].sum(axis=1)]).astype(np.float32)
+    ours = NetworkTangent(networks.export(network).weights, NO_CONTRASTS, inputs).outputs
+    np.testing.assert_allclose(ours, tfp_symbnn.PosteriorMean(network)(x), atol=1e-4)
+
+
+def test_the_saved_draws_follow_the_exact_posterior(network, monkeypatch):
+    monkeypatch.setattr("symbnn_apps._tables.training.fit_posterior._MOST_DRAWS", 1_000)
+    rows, new, member = rows_of(30), rows_of(4, seed=2), networks.export(network)
+    table = array_table("table", np.hstack([*rows, rows.dense[:, :2] ** 2]))
+    data = training_set(table, table, ["5", "6"], categorical=["3", "4"])
+    ensemble = TrainedEnsemble([member], np.ones(1), NO_CONTRASTS)
+    precisions = np.random.default_rng(3).uniform(1, 9, (30, 2))
+    posterior = fit_posterior(ensemble, data, lambda outputs: precisions)
+    changes = {name: posterior.arrays[f"changes0/{name}"] for name in LAYERS}
+    moves = NetworkTangent(member.weights, NO_CONTRASTS, new).moves(changes)
+
+    both = jacobian(member, Inputs(*map(np.vstack, zip(new, data.inputs, strict=True))))
+    at, seen = np.split(both.reshape(2 * len(both), -1), [8])
+    gain = np.linalg.solve(seen @ seen.T + np.diag(1 / precisions.ravel()), seen @ at.T).T
+    exact = np.sqrt(np.diag(at @ at.T - gain @ seen @ at.T))
+    np.testing.assert_allclose(moves.std(axis=1).ravel(), exact, rtol=0.08)

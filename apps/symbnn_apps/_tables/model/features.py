@@ -33,11 +33,12 @@ def find_contrasts(dense: np.ndarray) -> np.ndarray:
     return np.vstack([kernel, -centre @ kernel]).astype(np.float32)
 
 
-def with_contrasts(dense: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
-    """Appends each row's contrasts, with their tails compressed."""
+def with_contrasts(dense: Any, contrasts: np.ndarray, ops: Any = np) -> Any:
+    """Appends each row's contrasts, with their tails compressed. `ops` is as for `waves`."""
     if not contrasts.size:
         return dense
-    return np.hstack([dense, 3 * np.arcsinh((dense @ contrasts[:-1] + contrasts[-1]) / 3)])
+    found = 3 * ops.arcsinh((dense @ contrasts[:-1] + contrasts[-1]) / 3)
+    return ops.concatenate([dense, found], axis=1)
 
 
 def waves(inputs: Any, frequencies: Any, ops: Any = np) -> Any:

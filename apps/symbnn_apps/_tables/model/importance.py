@@ -9,13 +9,13 @@ from symbnn_apps._tables.schema.schema import Inputs, Schema
 _CELLS = 50_000  # Rows times columns, which bounds the work on a wide table.
 
 
-def column_importances(
+def column_effects(
     schema: Schema, inputs: Inputs, predict: Callable[[Inputs], np.ndarray]
 ) -> np.ndarray:
-    """Returns a share for each of `schema.columns`, which sum to 1.
+    """Returns the variance that each column gives each output of `predict`: (columns, outputs).
 
-    A column's share is the mean squared change in `predict`, of shape (rows, outputs), when its
-    cells are shuffled: Sobol's total index, were the columns independent.
+    That is half the mean squared change when its cells are shuffled: Sobol's total effect, were the
+    columns independent.
     """
     rng = np.random.default_rng(0)
     count = int(np.clip(_CELLS // len(schema.columns), 50, 1_000))
@@ -25,6 +25,6 @@ def column_importances(
     before, changes = predict(sample), []
     for place, donor in zip(schema.places(sample), schema.places(donors), strict=True):
         own, place[:] = place.copy(), donor
-        changes.append(np.mean((predict(sample) - before) ** 2, dtype=float))
+        changes.append(np.mean((predict(sample) - before) ** 2, axis=0, dtype=float) / 2)
         place[:] = own
-    return np.array(changes) / (sum(changes) or 1)
+    return np.array(changes)

@@ -2,18 +2,16 @@
 
 import abc
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from symbnn_apps._files.archive import save_archive
-from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
-from symbnn_apps._tables.model.draws import Draws, draw_outputs, mean_locations
-from symbnn_apps._tables.model.familiarity import FamiliarRegion
-from symbnn_apps._tables.model.importance import column_importances
-from symbnn_apps._tables.model.posterior import TrainedEnsemble, group_of, in_group
+from symbnn_apps._tables.model.familiarity import column_voids, mark_columns
+from symbnn_apps._tables.model.importance import column_effects
+from symbnn_apps._tables.model.interface import TablePosterior, in_group
 from symbnn_apps._tables.schema.encoding import Notify
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps._tables.schema.training_set import EncodedRows
@@ -34,10 +32,9 @@ class TableModel(abc.ABC):
     """
 
     KIND: ClassVar[str]
-    FORMAT: ClassVar[int]
 
     schema: Schema
-    posterior: TrainedEnsemble
+    posterior: TablePosterior
     missing: str
     records: Arrays = dataclasses.field(default_factory=dict)
 
@@ -53,13 +50,10 @@ class TableModel(abc.ABC):
     def _nonconformity(self, data: EncodedRows) -> np.ndarray:
         """Returns how far each row's target lies from its prediction."""
 
-    def draws(self, inputs: Inputs, samples: int, seed: int) -> Iterator[Draws]:
-        """Yields the networks' outputs for one block of rows after another."""
-        return draw_outputs(self.posterior, inputs, self.schema.category_shares(), samples, seed)
-
-    def quick_prediction(self, inputs: Inputs) -> np.ndarray:
-        """Returns what importances are measured on, for rows with no unknown category."""
-        return mean_locations(self.posterior, inputs)
+    @property
+    def format_version(self) -> int:
+        """A model is saved in the format that its posterior came in."""
+        return self.posterior.FORMAT
 
     def output_columns(
         self, inputs: Inputs, usable: np.ndarray, notify: Notify, **options: Any
@@ -72,31 +66,26 @@ class TableModel(abc.ABC):
 
     def unfamiliar(self, inputs: Inputs, notify: Notify) -> np.ndarray:
         """Returns for each row why it is unlike the training rows, or empty text."""
-        return FamiliarRegion.from_arrays(self.schema, self.records).reasons(inputs)
+        reasons = np.full(len(inputs.dense), "", object)
+        if len(self.schema.columns) > 1:
+            reasons = self.posterior.unseen_combinations(inputs, self.records)
+        return mark_columns(reasons, self.schema, self.records["familiar_voids"], inputs)
 
     def importances(self) -> dict[str, float]:
         """Returns each used column's share of the influence on the predictions."""
         names = [column.name for column in self.schema.columns]
         return dict(zip(names, self.records["importances"].tolist(), strict=True))
 
-    def record(self, data: EncodedRows) -> None:
-        """Ends training: records where the rows lay, and which columns matter.
-
-        Raises:
-            InputError: Training diverged.
-        """
-        if not self.is_sound():
-            raise InputError(
-                "training diverged, so there is no model; look for extreme values in the table, "
-                "or try another --seed"
-            )
-        self.records |= FamiliarRegion.learn(self.schema, data.inputs).to_arrays()
-        shares = column_importances(self.schema, data.inputs, self.quick_prediction)
-        self.records["importances"] = shares
+    def record(self, data: EncodedRows, predict: Callable[[Inputs], np.ndarray]) -> None:
+        """Ends training: records the columns' ranges, and how much each matters to `predict`."""
+        self.records["familiar_voids"] = column_voids(self.schema, data.inputs)
+        self.records |= self.posterior.survey(data.inputs)
+        effects = column_effects(self.schema, data.inputs, predict).sum(axis=1)
+        self.records["importances"] = effects / (effects.sum() or 1)
 
     def calibrate(self, held_out: EncodedRows) -> None:
         """Makes the model conformal, with rows that it never saw."""
-        self.records["conformal_scores"] = self._nonconformity(held_out)
+        self.records["conformal_scores"] = np.sort(self._nonconformity(held_out), axis=0)
 
     @property
     def is_conformal(self) -> bool:
@@ -106,27 +95,19 @@ class TableModel(abc.ABC):
         """Tells whether every weight is finite and the arrays fit the schema."""
         with np.errstate(all="ignore"):
             found = self.predict(self.schema.zeros(1))
-        shape = (self.schema.width + self.posterior.contrasts.shape[1] + 1, self.schema.locations)
-        fits = all(member["linear_mean"].shape == shape for member in self.posterior.members)
-        arrays = [
-            found.mean,
-            found.aleatoric,
-            found.epistemic,
-            *self.posterior.to_arrays().values(),
-        ]
-        return fits and all(np.isfinite(array).all() for array in arrays)
+        arrays = [found.mean, found.aleatoric, found.epistemic, *self.posterior.arrays.values()]
+        return all(np.isfinite(array).all() for array in arrays)
 
     def save(self, path: PathLike) -> None:
         """Writes the model atomically."""
         metadata, arrays = self._contents()
         metadata = {"schema": self.schema.to_json(), "missing": self.missing} | metadata
-        save_archive(path, self.KIND, self.FORMAT, metadata, arrays)
+        save_archive(path, self.KIND, self.format_version, metadata, arrays)
 
     def _contents(self) -> tuple[Metadata, Arrays]:
-        return {}, self.posterior.to_arrays() | in_group("extra", self.records)
+        return {}, self.posterior.arrays | in_group("extra", self.records)
 
     @classmethod
+    @abc.abstractmethod
     def saved_fields(cls, schema: Schema, metadata: Metadata, arrays: Arrays) -> dict[str, Any]:
-        """Reads what `_contents` gave."""
-        posterior = TrainedEnsemble.from_arrays(arrays)
-        return {"posterior": posterior, "records": group_of(arrays, "extra")}
+        """Reads the fields that the subclass adds from what `_contents` gave."""

@@ -32,12 +32,18 @@ def centre_and_spread(values: np.ndarray) -> tuple[float, float]:
     return float(median), float(spread)
 
 
+def uncompressed(inputs: np.ndarray) -> np.ndarray:
+    """Takes a number's inputs to its distance from the centre, in spreads."""
+    return _KNEE * np.sinh(inputs / _KNEE)
+
+
 @dataclasses.dataclass
 class NumberColumn:
-    """A number, scaled and with its tails compressed. A missing one is the median.
+    """A number, scaled and with its tails compressed.
 
     Attributes:
-        gaps: Whether training met missing values, which then have an input that marks them.
+        gaps: Whether training met missing values, which are then the median, with an input
+            that marks them. Otherwise a missing value stays NaN.
     """
 
     kind: ClassVar[str] = "number"
@@ -58,11 +64,12 @@ class NumberColumn:
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Returns inputs of shape (rows, width)."""
         scaled = _KNEE * np.arcsinh((values - self.centre) / self.spread / _KNEE)
-        return np.column_stack([np.nan_to_num(scaled), np.isnan(values)][: self.width])
+        parts = [np.nan_to_num(scaled), np.isnan(values)] if self.gaps else [scaled]
+        return np.column_stack(parts)
 
     def decode(self, inputs: np.ndarray) -> np.ndarray:
-        """Undoes `encode`. A gap that training had no mark for comes back as the median."""
-        values = self.centre + self.spread * _KNEE * np.sinh(inputs[:, 0].astype(float) / _KNEE)
+        """Undoes `encode`."""
+        values = self.centre + self.spread * uncompressed(inputs[:, 0].astype(float))
         return np.where(self.gaps & (inputs[:, -1] == 1), np.nan, values)
 
 
@@ -102,10 +109,11 @@ class DateColumn:
     def encode(self, days: np.ndarray) -> np.ndarray:
         """Returns inputs of shape (rows, width)."""
         trend = (days - self.centre) / self.spread
-        return np.nan_to_num(np.column_stack([trend, calendar(days)[:, self.parts]]))
+        trend = np.nan_to_num(trend) if self.gaps else trend
+        return np.column_stack([trend, calendar(days)[:, self.parts]])
 
     def decode(self, inputs: np.ndarray) -> np.ndarray:
-        """Undoes `encode`. A gap that training had no mark for comes back as the median."""
+        """Undoes `encode`."""
         days = self.centre + self.spread * inputs[:, 0].astype(float)
         return np.where(self.gaps & (inputs[:, -1] == 1), np.nan, days)
 

@@ -15,7 +15,8 @@ class Inputs(NamedTuple):
     """Rows ready for the network. Categories stay as codes until a batch is needed.
 
     Attributes:
-        dense: Floats of shape (rows, inputs from numbers and dates).
+        dense: Floats of shape (rows, inputs from numbers and dates). NaN is a missing cell
+            in a column that had none in training.
         codes: Shape (rows, categorical columns): the index of each column's 1 among all the
             categorical inputs, or `UNKNOWN`.
     """
@@ -26,6 +27,10 @@ class Inputs(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Inputs":
         """Returns some of the rows."""
         return Inputs(self.dense[rows], self.codes[rows])
+
+    def filled(self) -> "Inputs":
+        """Returns the rows with the median in place of each NaN."""
+        return self._replace(dense=np.nan_to_num(self.dense))
 
 
 @dataclasses.dataclass

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_apps._tables.model.features import waves
+from symbnn_apps._tables.model.tangent import LAYERS
 from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member
 from tfp_symbnn import BayesianDense, EmpiricalBayes, SymmetryWarning, mlp
 
@@ -32,6 +33,22 @@ class Shape(NamedTuple):
     numbers: int
     outputs: int
     locations: int
+
+
+class TrainedNetwork(NamedTuple):
+    """One trained network.
+
+    Attributes:
+        model: It takes the dense inputs, their contrasts and the categories' marks.
+        layers: Its Bayesian layers by the names in `LAYERS`, each with the gate before it.
+        weights: The means, as `NetworkTangent` reads them.
+        stddevs: Their standard deviations in the mean-field fit.
+    """
+
+    model: keras.Layer
+    layers: dict[str, tuple[BayesianDense, np.ndarray]]
+    weights: dict[str, np.ndarray]
+    stddevs: dict[str, np.ndarray]
 
 
 class Network(keras.Model):
@@ -109,16 +126,39 @@ def build_network(
             **shared,
         )
     linear = BayesianDense(shape.locations, use_bias=False, kernel_initializer="zeros", **shared)
+    # TensorBoard shows these names.
+    for layer, name in zip([*stack.layers, linear], LAYERS, strict=True):
+        layer.name = f"{member.name}_{name}"
     return Network(stack, linear, shape.inputs, frequencies)
 
 
-def export(network: Network) -> dict[str, np.ndarray]:
-    """Returns the network's Gaussians, with each gate multiplied into the kernel behind it."""
-    arrays = {} if network.frequencies is None else {"frequencies": network.frequencies.numpy()}
+def export(network: Network) -> TrainedNetwork:
+    """Returns the network in NumPy, with each gate multiplied into the kernel behind it."""
+    found = TrainedNetwork(network, {}, {}, {})
+    if network.frequencies is not None:
+        found.weights["frequencies"] = network.frequencies.numpy()
     for name, layer, gate in network.gated_layers():
         q, scale = layer.posterior(), gate.numpy()[:, None]
         zeros = np.zeros(layer.units, np.float32)
         bias_mean, bias_stddev = (q.bias_mean, q.bias_stddev) if layer.use_bias else (zeros, zeros)
-        arrays[f"{name}_mean"] = np.vstack([scale * q.kernel_mean, bias_mean])
-        arrays[f"{name}_stddev"] = np.vstack([np.abs(scale) * q.kernel_stddev, bias_stddev])
-    return arrays
+        found.layers[name] = layer, gate.numpy()
+        found.weights[name] = np.vstack([scale * q.kernel_mean, bias_mean])
+        found.stddevs[name] = np.vstack([np.abs(scale) * q.kernel_stddev, bias_stddev])
+    return found
+
+
+def linear_network(kernel: np.ndarray, prior: float, outputs: int) -> TrainedNetwork:
+    """Returns a network that has only a linear path: this kernel, with its bias as the last row."""
+    kernel = kernel.astype(np.float32)
+    layer = BayesianDense(
+        kernel.shape[1],
+        num_data=1,
+        prior=prior,
+        kernel_initializer=lambda *_, **__: kernel[:-1],
+        bias_initializer=lambda *_, **__: kernel[-1],
+    )
+    layer.build((None, len(kernel) - 1))
+    shapes = {"first": (len(kernel), 1), "second": (2, 1), "output": (2, outputs)}
+    weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+    gate = np.ones(len(kernel) - 1, np.float32)
+    return TrainedNetwork(layer, {"linear": (layer, gate)}, weights | {"linear": kernel}, {})

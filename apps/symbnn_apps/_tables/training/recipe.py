@@ -30,10 +30,12 @@ class Member:
     """One kind of network in the ensemble.
 
     Attributes:
+        name: What TensorBoard calls it.
         frequencies: Learned frequencies for each numeric input. Wide tables get fewer.
         scheme: Which weights are fixed at ±c.
     """
 
+    name: str
     frequencies: int
     scheme: str
 
@@ -56,7 +58,7 @@ class EnsembleRecipe:
 
     width: int
     schedule: Schedule
-    members: tuple[Member, Member] = (Member(0, "heavy"), Member(4, "none"))
+    members: tuple[Member, Member] = (Member("smooth", 0, "heavy"), Member("sharp", 4, "none"))
     rounds: int = 3
 
     def kl_weights(self, sharpness: float | None) -> tuple[float, float]:

@@ -8,13 +8,12 @@ import numpy as np
 import tensorflow as tf
 from scipy import special
 
-from symbnn_apps._tables.model.distance import measure_distance
-from symbnn_apps._tables.model.draws import draw_outputs, mean_locations
 from symbnn_apps._tables.model.features import find_contrasts, with_contrasts
-from symbnn_apps._tables.model.posterior import TrainedEnsemble
-from symbnn_apps._tables.schema.schema import Inputs, Schema
+from symbnn_apps._tables.model.tangent import NetworkTangent
+from symbnn_apps._tables.schema.schema import Inputs
 from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps._tables.training import network
+from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble
 from symbnn_apps._tables.training.recipe import default_recipe
 from symbnn_apps._tables.training.stacking import stacked_share
 from symbnn_apps._training.monitored_fit import Monitor
@@ -26,6 +25,8 @@ Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 
 _JUDGING_SHARE = 0.2
 _MOST_JUDGING_ROWS = 1_000
+_FEWEST_TO_JUDGE = 100  # Below this, luck would set the width of a regressor's intervals.
+_UNJUDGED_SHARPNESS = 0.15
 _JUDGING_DRAWS = 32
 _HEAD_START = 6  # Imagined rows that only the smooth member explains, so that luck counts little.
 _LUCKY = 0.3  # Luck gives no greater share than this, so the head start costs no more beyond it.
@@ -72,17 +73,20 @@ def train_ensemble(
             for _ in range(1 + recipe.rounds)
         )
     judging_rows = min(int(_JUDGING_SHARE * rows), _MOST_JUDGING_ROWS)
+    judging_rows *= rows >= _FEWEST_TO_JUDGE or schema.classes is not None
     judging, rest = np.split(rng.permutation(rows), [judging_rows])
 
     @functools.cache
     def verdicts() -> list[np.ndarray]:
         pilots = [network.export(member) for member in rounds[0].members]
-        alone = [TrainedEnsemble([pilot], np.ones(1), contrasts) for pilot in pilots]
         held_out = inputs.take(judging), y[judging]
-        return [_log_likelihoods(one, schema, *held_out, loss) for one in alone]
+        return [_log_likelihoods(pilot, contrasts, *held_out, loss) for pilot in pilots]
+
+    def judged() -> float:
+        return sharpness_of(*verdicts()) if judging_rows else _UNJUDGED_SHARPNESS
 
     def weigh_kl(turn: int, compiled: Ensemble) -> None:
-        weights = recipe.kl_weights(sharpness_of(*verdicts()) if turn else None)
+        weights = recipe.kl_weights(judged() if turn else None)
         for member, weight in zip(compiled.members, weights, strict=True):
             set_kl(member, weight=weight, num_data=rows)
 
@@ -100,14 +104,12 @@ def train_ensemble(
     )
 
     members = [network.export(member) for model in rounds for member in model.members]
-    sharpness = sharpness_of(*verdicts())
+    sharpness = judged()
     pilot = special.logsumexp(verdicts(), axis=0, b=[[1 - sharpness], [sharpness]])
     shares = recipe.shares(sharpness)
     kept = np.flatnonzero(shares)
-    posterior = TrainedEnsemble([members[index] for index in kept], shares[kept], contrasts)
-    predict = functools.partial(mean_locations, posterior)
-    posterior = posterior._replace(distance=measure_distance(schema, inputs, predict, seed))
-    return posterior, dict(zip(judging.tolist(), pilot.tolist(), strict=True))
+    networks = TrainedEnsemble([members[index] for index in kept], shares[kept], contrasts)
+    return networks, dict(zip(judging.tolist(), pilot.tolist(), strict=True))
 
 
 def sharpness_of(smooth: np.ndarray, sharp: np.ndarray) -> float:
@@ -117,13 +119,17 @@ def sharpness_of(smooth: np.ndarray, sharp: np.ndarray) -> float:
 
 
 def _log_likelihoods(
-    posterior: TrainedEnsemble, schema: Schema, inputs: Inputs, y: np.ndarray, loss: Loss
+    member: network.TrainedNetwork, contrasts: np.ndarray, inputs: Inputs, y: np.ndarray, loss: Loss
 ) -> np.ndarray:
     if not len(y):
         return np.zeros(0)
-    blocks = draw_outputs(posterior, inputs, schema.category_shares(), _JUDGING_DRAWS, seed=0)
-    outputs = np.hstack([draws.outputs for draws in blocks])
-    losses = loss(tf.constant(np.concatenate([y] * _JUDGING_DRAWS)), tf.concat([*outputs], axis=0))
+    rng, outputs = np.random.default_rng(0), []
+    for _ in range(_JUDGING_DRAWS // 2):
+        noise = {n: s * rng.standard_normal(s.shape, np.float32) for n, s in member.stddevs.items()}
+        for sign in (1, -1):
+            drawn = {name: w + sign * noise.get(name, 0) for name, w in member.weights.items()}
+            outputs.append(NetworkTangent(drawn, contrasts, inputs).outputs)
+    losses = loss(tf.constant(np.concatenate([y] * _JUDGING_DRAWS)), tf.concat(outputs, axis=0))
     terms = -np.reshape(losses, (_JUDGING_DRAWS, -1)).astype(float)
     return special.logsumexp(terms, axis=0) - math.log(_JUDGING_DRAWS)
 

@@ -1,15 +1,14 @@
 """A target's predictive distribution for a block of rows, and the summary that is reported."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from symbnn_apps.regression._model import quick_math
 from symbnn_apps.regression._model.likelihoods import TargetLikelihood
-from symbnn_apps.regression._model.noise import Noise
+from symbnn_apps.regression._model.noise import Noise, softplus
 from symbnn_core.mixtures import GaussianMixture
-from symbnn_core.uncertainty import Split, split_variance
+from symbnn_core.uncertainty import Split
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(12)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
@@ -50,25 +49,29 @@ class TargetDistribution:
     Args:
         noise: Components of shape (parts, draws, rows), on the likelihood's scale.
         widening: Shape (draws, rows): the sd of a further doubt about each draw's location.
+        shares: Each draw's weight, of shape (draws, rows) or (draws, 1).
         likelihood: The scale.
+        is_mean_widened: Whether the widening counts in the mean. A doubt that is even on a
+            logarithmic scale raises the mean, and far enough out would turn any fall into a rise.
     """
 
-    def __init__(self, noise: Noise, widening: np.ndarray, likelihood: TargetLikelihood) -> None:
+    def __init__(
+        self,
+        noise: Noise,
+        widening: np.ndarray,
+        shares: np.ndarray,
+        likelihood: TargetLikelihood,
+        is_mean_widened: bool = True,
+    ) -> None:
         self._noise, self._widening, self._likelihood = noise, widening, likelihood
-        self._weights = np.exp(noise.log_weights)
-        self._stddevs = np.sqrt(noise.stddevs**2 + widening**2)
-        parts = noise.means, self._stddevs, self._weights / len(widening)
-        self._given = GaussianMixture(*(part.reshape(-1, widening.shape[1]) for part in parts))
-
-    @cached_property
-    def _mixture(self) -> GaussianMixture:
-        """The components in float64, which the far tails need."""
-        means, stddevs, weights = (part.astype(float) for part in self._given[:3])
-        return GaussianMixture(means, stddevs, weights / weights.sum(axis=0))
+        self._shares, self._is_mean_widened = shares, is_mean_widened
+        self._weights, self._stddevs = np.exp(noise.log_weights), np.hypot(noise.stddevs, widening)
+        parts = noise.means, self._stddevs, self._weights * shares
+        self._mixture = GaussianMixture(*(part.reshape(-1, widening.shape[1]) for part in parts))
 
     def quantile(self, probability: float) -> np.ndarray:
         """Returns for each row the least value whose `cdf` reaches that probability."""
-        return self._likelihood.values(quick_math.quantile(self._given, probability))
+        return self._likelihood.values(self._mixture.quantile(probability))
 
     def cdf(self, y: np.ndarray) -> np.ndarray:
         """Returns each row's probability of a value up to and including `y`."""
@@ -108,37 +111,23 @@ class TargetDistribution:
             density = mixture.log_density(np.where(np.isinf(z), 0, z)) + likelihood.log_slope(y)
         return np.where(np.isinf(z), np.log(_LEAST_PROBABILITY), density)
 
-    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Returns independent values of shape (count, rows)."""
-        means, stddevs, weights = self._mixture[:3]
-        components, rows = means.shape
-        # Laid end to end, the rows' cumulative weights take one search.
-        edges = np.cumsum(weights.T)
-        picked = np.searchsorted(edges, np.arange(rows) + rng.random((count, rows)))
-        cells = np.clip(picked - components * np.arange(rows), 0, components - 1), np.arange(rows)
-        z = means[cells] + stddevs[cells] * rng.standard_normal((count, rows))
-        return self._likelihood.values(z)
-
     def moments(self) -> Split:
         """Returns the mean and the two variances. What the widening adds is epistemic."""
-        mean, aleatoric, epistemic = self._moments(
-            self._noise.means, self._noise.stddevs, self._weights
-        )
-        if len(rows := np.flatnonzero(self._widening.any(axis=0))):
-            parts = self._noise.means, self._stddevs, self._weights
-            wide = self._moments(*(part.take(rows, axis=-1) for part in parts))
-            mean[rows] = wide.mean
-            aleatoric[rows] = np.minimum(aleatoric[rows], wide.aleatoric)
-            epistemic[rows] = wide.epistemic + (wide.aleatoric - aleatoric[rows])
-        return Split(mean, aleatoric, epistemic)
+        plain = self._moments(self._noise.stddevs)
+        wide = self._moments(self._stddevs) if self._widening.any() else plain
+        aleatoric = np.minimum(plain.aleatoric, wide.aleatoric)
+        mean = wide.mean if self._is_mean_widened else plain.mean
+        return Split(mean, aleatoric, wide.epistemic + (wide.aleatoric - aleatoric))
 
-    def _moments(self, means: np.ndarray, stddevs: np.ndarray, weights: np.ndarray) -> Split:
-        means, variances = _of_each(self._likelihood, means, stddevs)
-        of_draws = np.sum(weights * means, axis=0)
-        within = np.sum(weights * (variances + (means - of_draws) ** 2), axis=0)
-        mean, aleatoric, epistemic = split_variance(of_draws.astype(float), within.astype(float))
+    def _moments(self, stddevs: np.ndarray) -> Split:
+        means, variances = _of_each(self._likelihood, self._noise.means, stddevs)
+        of_draws = np.sum(self._weights * means, axis=0)
+        within = np.sum(self._weights * (variances + (means - of_draws) ** 2), axis=0)
+        mean = np.sum(self._shares * of_draws, axis=0)
+        parts = within, (of_draws - mean) ** 2
         origin, unit = _origin_and_unit(self._likelihood)
-        return Split(origin + unit * mean, unit**2 * aleatoric, unit**2 * epistemic)
+        aleatoric, epistemic = (unit**2 * np.sum(self._shares * part, axis=0) for part in parts)
+        return Split(origin + unit * mean, aleatoric, epistemic)
 
     def summary(self, y: np.ndarray | None, level: float | None) -> Summary:
         """Summarises each row.
@@ -157,12 +146,28 @@ class TargetDistribution:
         return Summary(mean, *spreads, lower, upper, log_likelihood, rank)
 
 
+def noisy_values(
+    noise: Noise, likelihood: TargetLikelihood, rng: np.random.Generator
+) -> np.ndarray:
+    """Returns one value of the target from each mixture of a core and a tail."""
+    in_core = rng.random(noise.means.shape[1:]) < np.exp(noise.log_weights[0])
+    means, stddevs = (np.where(in_core, *part) for part in noise[:2])
+    return likelihood.values(rng.normal(means, stddevs))
+
+
+def expected_values(noise: Noise, likelihood: TargetLikelihood) -> np.ndarray:
+    """Returns the target's mean under each such mixture."""
+    means, _ = _of_each(likelihood, noise.means, noise.stddevs)
+    origin, unit = _origin_and_unit(likelihood)
+    return origin + unit * np.sum(np.exp(noise.log_weights) * means, axis=0)
+
+
 def _of_each(
     likelihood: TargetLikelihood, means: np.ndarray, stddevs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the mean and variance under each Gaussian, by quadrature if need be.
 
-    They are in the units of `_origin_and_unit`, which keeps float32 from running out of digits.
+    They are in the units of `_origin_and_unit`.
     """
     if likelihood.name == "real":
         return means, stddevs**2
@@ -172,7 +177,7 @@ def _of_each(
     least = (likelihood.shift + is_count * (_SUMMED_COUNTS + 0.5)) / unit
 
     def excess(warped: np.ndarray) -> np.ndarray:
-        return np.clip(quick_math.softplus(warped), least, np.inf)
+        return np.clip(softplus(warped), least, np.inf)
 
     middle = excess(centres)
     first, second = np.zeros_like(means), np.zeros_like(means)
@@ -186,7 +191,7 @@ def _of_each(
         low, squares, sharpness = np.zeros_like(means), np.zeros_like(means), 1 / stddevs
         for count in range(1, min(_SUMMED_COUNTS, likelihood.most or _SUMMED_COUNTS) + 1):
             edge = float(likelihood.scaled(np.array(count)))
-            reached = quick_math.normal_cdf((means - edge) * sharpness)
+            reached = special.ndtr((means - edge) * sharpness)
             low += reached
             squares += (2 * count - 1) * reached
         second += (squares - low**2) / unit**2 + 2 * first * (_SUMMED_COUNTS - low) / unit

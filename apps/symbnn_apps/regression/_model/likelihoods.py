@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from symbnn_apps._tables.schema.targets import Target
-from symbnn_apps.regression._model.quick_math import softplus
+from symbnn_apps.regression._model.noise import softplus
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,10 +44,6 @@ class TargetLikelihood:
     def real(cls, target: Target) -> "TargetLikelihood":
         """Returns the likelihood that only standardises."""
         return cls("real", target.centre, target.spread, target.least_noise / target.spread)
-
-    def suits_float32(self) -> bool:
-        """Tells whether float32 can tell apart the warped values that the least noise parts."""
-        return self.name == "real" or 1e-2 < self.spread / max(abs(self.centre), 1) < 1e6
 
     def scaled(self, y: np.ndarray) -> np.ndarray:
         """Takes values to the network's scale. A count's is the lower edge of its stretch."""

@@ -1,7 +1,7 @@
 """A trained regressor, and what it reports for new rows."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,17 @@ from symbnn_apps._tables.model.table_model import Arrays, Metadata, TableModel
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps._tables.schema.training_set import EncodedRows
 from symbnn_apps.regression._model import conformal
-from symbnn_apps.regression._model.distribution import Summary, TargetDistribution
+from symbnn_apps.regression._model.distribution import (
+    Summary,
+    TargetDistribution,
+    expected_values,
+    noisy_values,
+)
 from symbnn_apps.regression._model.likelihoods import TargetLikelihood
 from symbnn_apps.regression._model.noise import Noise, noise_mixture
 from symbnn_apps.regression._model.scores import scores
 
-_LARGEST_SINGLE = 200  # Summaries of outputs up to this size keep their digits in float32.
+_EXTREME_ROWS = 20
 _COLUMNS = ("mean", "std", "aleatoric", "epistemic", "lower", "upper")
 
 
@@ -28,7 +33,7 @@ class RegressionModel(TableModel):
         asked_for: The user's choice of likelihood, which may be "auto".
     """
 
-    KIND, FORMAT = "regressor", 2
+    KIND = "regressor"
 
     likelihoods: tuple[TargetLikelihood, ...]
     asked_for: str = "auto"
@@ -45,19 +50,45 @@ class RegressionModel(TableModel):
 
         It gives the shape (values, rows of the block), and the result is (rows, targets, values).
         """
-        least_noise = np.array([likelihood.least_noise for likelihood in self.likelihoods])
-        is_coarse = all(likelihood.suits_float32() for likelihood in self.likelihoods)
         blocks = []
-        for rows, outputs, widening in self.draws(inputs, samples, seed):
-            is_tame = is_coarse and max(np.abs(outputs).max(), widening.max()) < _LARGEST_SINGLE
-            dtype = np.float32 if is_tame else np.float64
-            noise = self._noise(outputs.astype(dtype, copy=False), least_noise.astype(dtype))
-            widening, found = widening.astype(dtype, copy=False), []
+        for rows, outputs, widening, shares in self.posterior.draws(inputs, samples, seed):
+            noise, found = self._noise(outputs.astype(float), self._least_noise), []
             for index, likelihood in enumerate(self.likelihoods):
-                own = Noise(*(part[..., index] for part in noise)), widening[..., index]
-                found.append(find(TargetDistribution(*own, likelihood), (rows, index)))
+                own = Noise(*(part[..., index] for part in noise)), widening[..., index], shares
+                is_widened = self.format_version < 3 or bool(likelihood.most)
+                found.append(find(TargetDistribution(*own, likelihood, is_widened), (rows, index)))
             blocks.append(found)
         return np.concatenate(blocks, axis=-1).transpose(2, 0, 1)
+
+    def functions(
+        self, inputs: Inputs, count: int, seed: int, *, noise: bool
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yields blocks of rows, with the values (rows, targets, count) of `count` functions.
+
+        Without `noise`, a function gives the target's expected value.
+        """
+        rng = np.random.default_rng([seed, 1])
+        for rows, outputs in self.posterior.functions(inputs, count, seed):
+            parts, found = self._noise(outputs.astype(float), self._least_noise), []
+            for index, likelihood in enumerate(self.likelihoods):
+                own = Noise(*(part[..., index] for part in parts))
+                found.append(
+                    noisy_values(own, likelihood, rng)
+                    if noise
+                    else expected_values(own, likelihood)
+                )
+            yield rows, np.transpose(found, (2, 0, 1))
+
+    def record_extremes(self, data: EncodedRows) -> None:
+        """Records what suggestions must beat: the means of the rows with the extreme targets."""
+        order = np.argsort(data.y, axis=0)
+        rows = np.unique([order[:_EXTREME_ROWS], order[-_EXTREME_ROWS:]])
+        means = self.predict(data.inputs.take(rows), samples=2).mean
+        self.records["extremes"] = np.stack([means.min(axis=0), means.max(axis=0)])
+
+    @property
+    def _least_noise(self) -> np.ndarray:
+        return np.array([likelihood.least_noise for likelihood in self.likelihoods])
 
     def _noise(self, outputs: np.ndarray, least_noise: np.ndarray) -> Noise:
         return noise_mixture(outputs, least_noise)
@@ -128,7 +159,7 @@ class RegressionModel(TableModel):
 
     @classmethod
     def saved_fields(cls, schema: Schema, metadata: Metadata, arrays: Arrays) -> dict[str, Any]:
-        return super().saved_fields(schema, metadata, arrays) | {
+        return {
             "likelihoods": tuple(TargetLikelihood(**own) for own in metadata["likelihoods"]),
             "asked_for": metadata["extra"]["likelihood"],
         }

@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symbnn_apps.regression._model import quick_math
-
 OUTPUTS_PER_TARGET = 5
 _MOST_TAIL_WEIGHT = 0.9
 
@@ -24,6 +22,13 @@ class Noise(NamedTuple):
     log_weights: Any
 
 
+def softplus(x: Any, ops: Any = np) -> Any:
+    """Returns log(1 + exp(x)). NumPy's own `logaddexp` is several times slower."""
+    if ops is np:
+        return np.maximum(x, np.log1p(np.exp(np.clip(x, -80, 40))))
+    return ops.logaddexp(x, 0.0)
+
+
 def noise_mixture(outputs: Any, least_noise: Any, ops: Any = np) -> Noise:
     """Takes a network's outputs (..., 5 · targets) to components. `ops` is `numpy` or `keras.ops`.
 
@@ -31,13 +36,12 @@ def noise_mixture(outputs: Any, least_noise: Any, ops: Any = np) -> Noise:
     the 95% interval reaches at most about 2 / √weight cores, so that it cannot swamp the mean and
     the standard deviation either.
     """
-    softplus = quick_math.softplus if ops is np else lambda x: ops.logaddexp(x, 0.0)
     centre, width, shift, ratio, share = ops.split(outputs, OUTPUTS_PER_TARGET, axis=-1)
-    core = softplus(width - 1.0)
-    log_weight = math.log(_MOST_TAIL_WEIGHT) - softplus(2.0 - share)
+    core = softplus(width - 1.0, ops)
+    log_weight = math.log(_MOST_TAIL_WEIGHT) - softplus(2.0 - share, ops)
     weight = ops.exp(log_weight)
     inverse_limit = ops.exp(log_weight / 2 - 12 * weight) / (2 * (core + least_noise))
-    wanted = softplus(width + ratio)
+    wanted = softplus(width + ratio, ops)
     reach = core + wanted / (1 + wanted * inverse_limit)
     tail = reach / ops.sqrt(1 + shift * shift / 4)
     return Noise(

@@ -4,28 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from symbnn_apps._tables.model.posterior import TrainedEnsemble
 from symbnn_apps._tables.model.table_model import Arrays, Metadata
 from symbnn_apps._tables.schema.encoding import Notify
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_apps.regression._model.likelihoods import TargetLikelihood
 from symbnn_apps.regression._model.model import RegressionModel
-from symbnn_apps.regression._model.noise import OUTPUTS_PER_TARGET, Noise
-from symbnn_apps.regression._model.quick_math import softplus
+from symbnn_apps.regression._model.noise import OUTPUTS_PER_TARGET, Noise, softplus
 
 
 class Format1Model(RegressionModel):
     """No later format can hold its noise model, so it is saved again as it was."""
 
-    FORMAT = 1
+    @property
+    def format_version(self) -> int:
+        return 1
 
     @classmethod
     def saved_fields(cls, schema: Schema, metadata: Metadata, arrays: Arrays) -> dict[str, Any]:
         likelihoods = tuple(map(TargetLikelihood.real, schema.targets))
-        return {"posterior": TrainedEnsemble([arrays]), "likelihoods": likelihoods}
+        return {"likelihoods": likelihoods}
 
     def _contents(self) -> tuple[Metadata, Arrays]:
-        return {}, dict(self.posterior.members[0])
+        return {}, self.posterior.arrays
 
     def _noise(self, outputs: np.ndarray, least_noise: np.ndarray) -> Noise:
         centre, width, shift, ratio, share = np.split(outputs, OUTPUTS_PER_TARGET, axis=-1)
