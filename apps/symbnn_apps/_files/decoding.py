@@ -33,7 +33,8 @@ def decode_as_browser(data: bytes, charset: str) -> str:
     """Returns a page or a part of a message as text, without its byte order mark.
 
     Charsets hold what their writers really put in them, which is more than Python's codecs read:
-    Latin-1 is all of Windows-1252, and gb2312 all of GB18030.
+    Latin-1 is all of Windows-1252, and gb2312 all of GB18030. A name is often stale, so
+    UTF-8 wins where it reads the bytes as fewer characters: `ë`, and not `Ã«`.
 
     Raises:
         InputError: The charset is unknown, or the bytes are not in it. The message has no subject.
@@ -44,13 +45,15 @@ def decode_as_browser(data: bytes, charset: str) -> str:
     data = data[len(mark) :]
     try:
         if resolve_encoding(charset) in (None, "replacement"):  # Mail has some that pages lack.
-            return data.decode(charset)
-        text = to_unicode(data, charset)
-        return data.decode(resolve_encoding(charset) or charset) if "\ufffd" in text else text
+            text = data.decode(charset)
+        elif "\ufffd" in (text := to_unicode(data, charset)):
+            text = data.decode(resolve_encoding(charset) or charset)
     except UnicodeError:
         raise InputError(f"is not {charset} text") from None
     except (LookupError, ValueError):
         raise InputError(f"is in the unknown charset {charset!r}") from None
+    as_utf_8 = data.decode(errors="surrogateescape")
+    return as_utf_8 if len(as_utf_8) < len(text) and not is_undecoded(as_utf_8) else text
 
 
 def is_undecoded(text: str) -> bool:

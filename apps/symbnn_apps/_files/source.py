@@ -182,17 +182,19 @@ class Source:
         return "".join(chunks)
 
     def page(self) -> str:
-        """Returns the whole text of HTML or XML. A charset that it names becomes the `codec`."""
+        """Returns the whole text of HTML or XML. The charset that reads it becomes the `codec`."""
         if self.mark or not (charset := page_charset(self.head)):
             return self.text()
-        self.codec, data = charset, self.stream.read(MAX_RECORD_CHARACTERS + 1)
+        data = self.stream.read(MAX_RECORD_CHARACTERS + 1)
         if len(data) > MAX_RECORD_CHARACTERS:
             limit = f"{MAX_RECORD_CHARACTERS:,} bytes"
             raise InputError(f"{self.name}: is over the limit of {limit}; split it")
         try:
-            return decode_as_browser(data, charset)
+            text = decode_as_browser(data, charset)
         except InputError as error:
             raise InputError(f"{self.name}: {error}; correct the charset that it names") from None
+        self.codec = "utf-8" if not text.isascii() and text.encode() == data else charset
+        return text
 
 
 @contextlib.contextmanager

@@ -67,6 +67,8 @@ def test_other_bytes_are_refused(data, encoding, cause):
         ),
         ('<?xml version="1.0" encoding="windows-1252"?>', "cp1252", "utf-8"),
         ("<meta charset=utf-8>", "utf-8", "cp1252"),
+        ("<meta charset=ISO-8859-1>", "utf-8", "utf-8"),
+        ("<meta charset=windows-1251>", "utf-8", "utf-8"),
         ("<meta charset=utf-16>", "utf-8", "utf-8"),
         ("<meta charset=latin1>", "utf-8-sig", "utf-8"),
         ("<!-- <meta charset=utf-8> -->", "cp1252", "cp1252"),
@@ -75,6 +77,12 @@ def test_other_bytes_are_refused(data, encoding, cause):
 def test_a_page_is_read_by_its_mark_then_its_charset_then_the_option(opening, codec, encoding):
     page = opening + "<p>Zoë O’Brien"
     assert Source(page.encode(codec), "a", encoding).page() == page
+
+
+def test_a_short_name_that_is_also_valid_utf_8_keeps_its_charset():
+    page = "<meta charset=gb2312>毛平"
+    assert page.encode("gbk").decode().endswith("ëƽ")
+    assert Source(page.encode("gbk"), "a").page() == page
 
 
 def test_a_page_that_names_the_wrong_charset_is_refused():
