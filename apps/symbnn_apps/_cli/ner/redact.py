@@ -28,7 +28,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     """Adds the command's arguments."""
     add_files(parser)
     types = "the model's, or EMAIL, PHONE, ADDRESS, DATE and ID"
-    add_labels(parser, f"remove only these types: {types} (default: all but MISC)")
+    usual = "all but MISC, TIME, MONEY, PERCENT and dates without a day and a year"
+    add_labels(parser, f"remove only these types: {types} (default: {usual})")
     parser.add_argument(
         "--pseudonyms", action="store_true", help="write [PER_1], [PER_2]: a number for each name"
     )

@@ -107,3 +107,9 @@ def test_structured_text_that_cannot_come_out_valid_is_refused(
     write, refusal, name, content, cause
 ):
     assert cause in refusal("redact", write(content, name), "--model", "fast")
+
+
+@pytest.mark.parametrize("charset", ["iso-8859-1", "windows-1251", "koi8-r"])
+def test_a_stale_charset_hides_no_name(redact, charset):
+    page = f'<meta charset="{charset}"><p>We asked %s for a café.'
+    assert redact(page % "Jürgen Müller", "a.html") == page % "[PER]"

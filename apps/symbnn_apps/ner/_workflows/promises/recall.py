@@ -24,7 +24,8 @@ from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
 from symbnn_apps.ner._workflows.redaction.folding import undisguised
 from symbnn_apps.ner._workflows.redaction.pieces import Piece
 from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
-from symbnn_apps.ner._workflows.redaction.run import Run, label_for
+from symbnn_apps.ner._workflows.redaction.run import Run
+from symbnn_apps.ner._workflows.redaction.wanted import label_for
 
 THRESHOLDS = [*(m / 10**e for e in range(5, 0, -1) for m in (1, 1.5, 2, 3, 5, 7)), 1.0]
 
@@ -81,7 +82,8 @@ def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: 
     """Redacts each labelled document on its own. A word is a token with a letter or a digit."""
     lowest = dataclasses.replace(choices, threshold=THRESHOLDS[0])
     run = Run(runner, lowest, Pseudonyms(), is_shared=False)
-    types = [label for label in runner.model.labels if label_for(label) in run.wanted]
+    wanted = run.types.wanted - run.types.kept
+    types = [label for label in runner.model.labels if label_for(label) in wanted]
     findings = run.find(([Piece(own.text)] for own in documents), ColumnVerdicts())
     scores, names = [], []
     parts: list[tuple[str | int, int]] = []
@@ -97,7 +99,7 @@ def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: 
         ends = [end for passage in passages for end in passage.ends]
         own = np.full(len(starts), "", object)
         for start, end, label, _ in document.spans:
-            if label_for(label) in run.wanted:
+            if label_for(label) in wanted:
                 covered = slice(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
                 own[covered] = text[start:end]
         least = np.array([chances[a:b].min() for a, b in zip(starts, ends, strict=True)])
@@ -106,7 +108,7 @@ def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: 
         parts.append((document.source or len(parts), len(own)))
     if not any(np.any((n != "") & (s >= 0)) for n, s in zip(names, scores, strict=True)):
         raise InputError(
-            f"the labelled text has no entity of type {' or '.join(types or sorted(run.wanted))}"
+            f"the labelled text has no entity of type {' or '.join(types or sorted(wanted))}"
         )
     score, name = np.concatenate(scores), np.concatenate(names)
     in_name, outside = (score >= 0) & (name != ""), (score >= 0) & (name == "")

@@ -13,6 +13,7 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     ID,
     IDENTIFIERS,
     LOC,
+    MEASURES,
     ORG,
     PER,
     PHONE,
@@ -29,6 +30,7 @@ from symbnn_apps.ner._workflows.redaction.recognisers.words import (
     without_non_names,
 )
 
+_NO_NAMES = frozenset([*IDENTIFIERS, *MEASURES])
 _FEWEST_CELLS = 3  # Fewer say nothing of a column.
 _MOST = 0.6  # The share of cells that makes a column what they are.
 _FEWEST_PEOPLE = 1 / 3  # Under this share, a column called `name` lists things.
@@ -78,7 +80,7 @@ class ColumnVerdicts:
         if verdict == AMOUNT and _NUMBER.fullmatch(text.strip()) and not _is_padded(text):
             return []
         if verdict == THING and len(words) < 5:
-            return [own for own in marks if own.label in IDENTIFIERS or _is_known_name(text, own)]
+            return [own for own in marks if own.label in _NO_NAMES or _is_known_name(text, own)]
         is_due = (
             is_final or piece.label or hint_of(*piece.keys).is_sure or _may_be_person(text, marks)
         )
@@ -172,7 +174,7 @@ def _without_everyday(text: str, marks: Sequence[Mark]) -> list[Mark]:
     return [
         own
         for own in marks
-        if own.label in IDENTIFIERS
+        if own.label in _NO_NAMES
         or (own.label == PER and own.chance == 1)
         or not all(map(is_ordinary, name_words(text[own.start : own.end])))
     ]

@@ -23,7 +23,7 @@ from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
 from symbnn_apps.ner._workflows.redaction.opening.formats import open_file
 from symbnn_apps.ner._workflows.redaction.opening.paths import NewPaths
-from symbnn_apps.ner._workflows.redaction.run import Run
+from symbnn_apps.ner._workflows.redaction.run import UNREAD_ADVICE, Run
 
 
 class _Read(NamedTuple):
@@ -90,12 +90,15 @@ class RedactedFiles:
                     read[path] = self._find(run, source, findings)
             targets = self._targets(self._renamed(run, {path: self._below[path] for path in read}))
             for path, target in targets.items():
+                unread = run.unread
                 with tempfile.TemporaryFile() as result:
                     with self._reported() as failures, self._opened(path, piped) as source:
                         self._edit(run, source, read[path], findings, target, result)
                         self._save(result, target)
                     if target is None and self.failures == failures:
                         shutil.copyfileobj(result, sys.stdout.buffer)
+                if run.unread > unread:
+                    self._fail(InputError(f"{source.name}: {UNREAD_ADVICE}"))
 
     def _renamed(self, run: Run, below: dict[str, PurePath]) -> dict[str, PurePath]:
         paths, columns = NewPaths([*below.values()] if self._is_folder else []), ColumnVerdicts()

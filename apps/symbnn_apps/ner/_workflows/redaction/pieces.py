@@ -7,6 +7,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 PER, LOC, ORG = "PER", "LOC", "ORG"
 IDENTIFIERS = EMAIL, PHONE, ADDRESS, DATE, ID = "EMAIL", "PHONE", "ADDRESS", "DATE", "ID"
+MEASURES = DATE, "TIME", "MONEY", "PERCENT"
+UNREAD = "UNREAD"
 
 Edit = tuple[int, int, str]
 """Where characters start and end, and what replaces them."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import PathLike
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction, TagSettings
@@ -11,7 +12,7 @@ from symbnn_apps.ner._workflows.redaction.opening.text import text_document
 from symbnn_apps.ner._workflows.redaction.opening.values import open_record
 from symbnn_apps.ner._workflows.redaction.pieces import Opened
 from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
-from symbnn_apps.ner._workflows.redaction.run import Run, running
+from symbnn_apps.ner._workflows.redaction.run import UNREAD_ADVICE, Run, running
 
 _Result = TypeVar("_Result")
 
@@ -20,8 +21,9 @@ class Redactor:
     """Removes people, places, organisations and identifiers, as `symbnn ner redact` does.
 
     Args:
-        model: A tagger's file, or "accurate" (the default), "fast" or "multilingual".
+        model: A tagger's file, or the name of a bundled one, by default "accurate".
         labels: Remove only these types: the model's, or EMAIL, PHONE, ADDRESS, DATE and ID.
+            Named here, DATE is all that the model calls one, with or without a day and a year.
         threshold: Also remove each word that has this chance of being in a person's name.
         pseudonyms: Write `[PER_1]`, `[PER_2]` and so on. The numbers hold for all calls.
         key: A file that keeps the pseudonyms between runs. It turns them on, and holds the names.
@@ -73,4 +75,7 @@ class Redactor:
     ) -> list[_Result]:
         with running(self._runner, self._choices, self._pseudonyms) as run:
             findings = list(run.find((own.pieces for own in documents), columns))
-            return [run.finish(*pair, columns) for pair in zip(documents, findings, strict=True)]
+            results = [run.finish(*pair, columns) for pair in zip(documents, findings, strict=True)]
+        if run.unread:
+            note(f"note: the input {UNREAD_ADVICE}")
+        return results

@@ -4,10 +4,8 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-import numpy as np
 import regex
 
-from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts, with_labels
@@ -15,36 +13,41 @@ from symbnn_apps.ner._workflows.redaction.folding import in_source, undisguised
 from symbnn_apps.ner._workflows.redaction.merging import merged, outside
 from symbnn_apps.ner._workflows.redaction.names import tagged_names
 from symbnn_apps.ner._workflows.redaction.pieces import (
+    ADDRESS,
     DATE,
     ID,
     IDENTIFIERS,
-    LOC,
-    ORG,
-    PER,
+    UNREAD,
     Edit,
     Kind,
     Mark,
     Opened,
     Piece,
+    hidden,
 )
 from symbnn_apps.ner._workflows.redaction.placeholders import PLACEHOLDER, Pseudonyms, name_of
 from symbnn_apps.ner._workflows.redaction.recognisers.addresses import whole_addresses
 from symbnn_apps.ner._workflows.redaction.recognisers.identifiers import identifiers
+from symbnn_apps.ner._workflows.redaction.recognisers.scripts import (
+    reads_only_english,
+    unread_prose,
+)
 from symbnn_apps.ner._workflows.redaction.sweep import Terms, swept
+from symbnn_apps.ner._workflows.redaction.wanted import Types
 
 Findings = list[list[Mark]]
 """The marks of each piece of a document."""
 
+UNREAD_ADVICE = (
+    f"has text in a script that this model cannot read, which is left out as [{UNREAD}]; "
+    "--model multilingual reads it"
+)
+
 _FAINT = 0.001  # Under this chance, "will" is taken to be no mention of Will.
-_OTHER_NAMES = {"person": PER, "location": LOC, "organisation": ORG, "organization": ORG}
+_ONLY_NUMBERS = regex.compile(r"(?=[^\0]*+\0)\P{L}*").fullmatch
 _ON_ONE_LINE = regex.compile(r"\S+(?:\p{Zs}+\S+)*")
 
 _Result = TypeVar("_Result")
-
-
-def label_for(name: str) -> str:
-    """Returns what marks call a type of a model, or one that was asked for."""
-    return _OTHER_NAMES.get(name.casefold(), regex.sub(r"\W", "_", name.upper()))
 
 
 class Run:
@@ -53,26 +56,23 @@ class Run:
     Unless it `is_shared`, a document is swept only for what was found in it.
 
     Attributes:
-        wanted: The types to remove.
+        types: The model's types, and those to remove.
         replaced: How many stretches were replaced so far.
+        unread: How many of them were prose in a script that the model cannot read.
     """
 
     def __init__(
         self, runner: Runner, choices: Redaction, pseudonyms: Pseudonyms, *, is_shared: bool = True
     ) -> None:
         self._runner, self._choices, self._pseudonyms = runner, choices, pseudonyms
-        self._labels = [label_for(label) for label in runner.model.labels]
-        self._shown = dict(zip(self._labels, runner.model.labels, strict=True))
-        known = list(dict.fromkeys([*self._labels, PER, LOC, ORG, *IDENTIFIERS]))
-        for label in choices.labels or ():
-            if label_for(label) not in known:
-                raise InputError(f"there is no type called {label!r}; there are {', '.join(known)}")
-        self.wanted = {*map(label_for, choices.labels)} if choices.labels else {*known} - {"MISC"}
-        has_people = PER in self.wanted and PER in self._labels
-        self._doubted = np.isin(self._labels, [PER] if has_people else list(self.wanted))
+        self.types = Types(runner.model.labels, choices.labels)
+        self._shown = dict(zip(self.types.labels, runner.model.labels, strict=True))
+        self._wanted = {*self.types.wanted, UNREAD}
+        wants_names = bool(self.types.wanted - {*IDENTIFIERS} - self.types.unnamed)
+        self._only_english = wants_names and reads_only_english(runner.model.familiarity.words)
         self._always, self._never = Terms(choices.always, ID), Terms(choices.never, ID)
         self._terms, self._is_shared = Terms(), is_shared
-        self.replaced = 0
+        self.replaced = self.unread = 0
 
     def find(
         self, documents: Iterable[Sequence[Piece]], columns: ColumnVerdicts, name: str = ""
@@ -83,7 +83,7 @@ class Run:
             [piece._replace(text=_plain(piece.text)) for piece in with_labels(own)]
             for own in documents
         )
-        tagged = tagged_names(self._runner, plain, self._labels, self._doubted, least, name)
+        tagged = tagged_names(self._runner, plain, self.types, least, name)
         for pieces, names in tagged:
             found = [_recognised(*pair) for pair in zip(pieces, names, strict=True)]
             judged = columns.judged(pieces, found, is_final=False)
@@ -126,6 +126,7 @@ class Run:
             )
         ]
         self.replaced += sum(map(len, removals))
+        self.unread += sum(mark.label == UNREAD for marks in removals for mark in marks)
         edits = zip(self._edits(pieces, removals), maps, strict=True)
         return document.finish([[*in_source(own, its)] if own else its for its, own in edits])
 
@@ -135,11 +136,13 @@ class Run:
 
     def _swept(self, piece: Piece, marks: list[Mark], own: Terms) -> list[Mark]:
         marks = self._kept_out(piece.text, [*marks, *swept(piece, marks, own, self._terms)])
+        if self._only_english and piece.kind in (Kind.PROSE, Kind.CODE):
+            marks += self._kept_out(piece.text, unread_prose(piece.text, marks))
         return marks + [mark for mark, _ in self._always.mentions(piece.text, is_code=True)]
 
     def _kept_out(self, text: str, marks: Iterable[Mark]) -> list[Mark]:
         """Returns the marks of the wanted types, outside `never` and earlier placeholders."""
-        if not (marks := [mark for mark in marks if mark.label in self.wanted]):
+        if not (marks := [mark for mark in marks if mark.label in self._wanted]):
             return marks
         kept = [match.span() for match in PLACEHOLDER.finditer(text)]
         kept += [(mark.start, mark.end) for mark, _ in self._never.mentions(text)]
@@ -172,6 +175,13 @@ def _plain(text: str) -> str:
 
 
 def _recognised(piece: Piece, names: list[Mark]) -> list[Mark]:
-    marks = [*identifiers(piece.text, is_markup=piece.kind == Kind.MARKUP), *names]
+    marks = identifiers(piece.text, is_markup=piece.kind == Kind.MARKUP)
+    # To the tagger, two telephone numbers may be one address, and a time part of its date.
+    rest = hidden(piece.text, (own for own in marks if own.label != ADDRESS)) if names else ""
+    marks += [
+        own
+        for own in names
+        if own.label not in (ADDRESS, DATE) or not _ONLY_NUMBERS(rest, own.start, own.end)
+    ]
     marks += whole_addresses(piece.text, marks)
     return [mark for mark in marks if piece.kind != Kind.HEADING or mark.label != DATE]

@@ -108,7 +108,8 @@ def _page_spots(source: str, start: int, end: int, depth: int) -> Iterator[Spot]
             yield spot(source, (first, last), Kind.CODE)
         elif kind != "text":  # A template or a comment: Word keeps the author's name in one.
             edge = re.match(r"<!--(?:\[if[^\]]*\]>)?|<!\[CDATA\[|<[!?]|", written)
-            inner = first + len(edge[0] if edge else ""), first + len(written.rstrip("->]?"))
+            body = written.rstrip("->]?").removesuffix("<![endif")
+            inner = first + len(edge[0] if edge else ""), first + len(body.removesuffix("[endif"))
             if depth < _DEEPEST:
                 yield from _page_spots(source, inner[0], max(inner), depth + 1)
             else:

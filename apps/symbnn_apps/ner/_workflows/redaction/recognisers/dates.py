@@ -40,6 +40,12 @@ _DATE = regex.compile(
     )(?!\d)""",
     regex.VERBOSE | regex.IGNORECASE,
 )
+_PARTS = [regex.compile(rf"(?i)\b{part}(?!\w)") for part in (_NTH, _NAMED, _YEAR)]
+
+
+def has_day_and_year(date: str) -> bool:
+    """Tells whether what the tagger calls a date has a day, a month and a year."""
+    return all(part.search(date) for part in _PARTS)
 
 
 def dates(text: str) -> Iterator[Mark]:

@@ -8,6 +8,7 @@ import regex
 from symbnn_apps.ner._model.saving import bundled_vectors
 from symbnn_apps.ner._workflows.redaction.pieces import PER, Mark
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
+from symbnn_apps.ner._workflows.redaction.recognisers.scripts import OTHER_SCRIPT
 
 _COMMON = 13  # On the scale of `commonness`, about the 40,000 commonest forms.
 _PROPER = 4  # A form that leads by so much is nearly three times as high in rank.
@@ -31,8 +32,7 @@ _TITLED = regex.compile(
     r"((?:\p{Lu}\.? ){0,2}\p{Lu}\p{Ll}*+(?:[-'’]?\p{Lu}\p{Ll}++)*)(?<!\b.)"
 )
 
-_OTHER_SCRIPT = r"[\p{L}\p{M}--\p{Latin}--\p{Common}--\p{Inherited}]"
-_CAPITALISED = rf"(?=\p{{Lu}}){_OTHER_SCRIPT}(?:{_OTHER_SCRIPT}|\p{{M}}|[-'’ʼ])*+"
+_CAPITALISED = rf"(?=\p{{Lu}}){OTHER_SCRIPT}(?:{OTHER_SCRIPT}|\p{{M}}|[-'’ʼ])*+"
 _UNCASED = r"[[\p{Lo}\p{M}]--[\p{Latin}\p{Han}\p{Hangul}\p{Hiragana}\p{Thai}]]++"
 _SURNAMES = "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何林罗羅郑鄭梁谢謝宋唐韩韓冯邓曹彭曾"
 _SURNAMES += (
@@ -41,7 +41,7 @@ _SURNAMES += (
 _FOREIGN = regex.compile(
     rf"""(?<!\p{{L}})(?:
         {_CAPITALISED}(?:\.?[\ _]{_CAPITALISED})++
-      | (?<!(?:^|[.!?\n])\W{{0,9}}){_CAPITALISED} | {_CAPITALISED}(?![,\ ]+{_OTHER_SCRIPT})
+      | (?<!(?:^|[.!?\n])\W{{0,9}}){_CAPITALISED} | {_CAPITALISED}(?![,\ ]+{OTHER_SCRIPT})
       | (?<!\p{{Lo}}\p{{M}}*\W{{1,3}})
         (?:{_UNCASED}(?:[\ ·・]{_UNCASED}){{0,3}}|[{_SURNAMES}]\p{{Lo}}{{0,2}}\ ?\p{{Lo}}{{1,2}})
         (?!\W{{0,3}}\p{{Lo}})
@@ -103,7 +103,7 @@ def titled_names(text: str) -> Iterator[Mark]:
 
 
 def foreign_names(text: str) -> Iterator[Mark]:
-    """Yields what has the shape of a name in another script, which the English taggers miss."""
+    """Yields what has the shape of a name in another script, which an English tagger may miss."""
     return (Mark.of(match, PER) for match in _FOREIGN.finditer("" if text.isascii() else text))
 
 
@@ -118,4 +118,5 @@ def without_non_names(text: str, marks: Iterable[Mark]) -> Iterator[Mark]:
         is_label = all(is_nobody(w[0]) or (is_heading(w[0]) and not is_person) for w in words)
         is_drug = not is_person and _BEFORE_DOSE.match(text, mark.end)
         if not is_label and not is_drug and not {mark.start, words[-1].start()} <= diagnoses:
-            yield mark._replace(start=words[0].start(), end=max(mark.end, words[-1].end()))
+            start = words[0].start() if mark.label == PER else mark.start
+            yield mark._replace(start=start, end=max(mark.end, words[-1].end()))
