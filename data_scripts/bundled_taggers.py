@@ -57,9 +57,10 @@ def read(path: Path) -> list[Sentence]:
 
 
 def uner(data: Path, language: str, part: str = "train") -> list[Sentence]:
-    """Reads one of `LANGUAGES`. The Croatian files have older tags in a further column."""
+    """Reads one of `LANGUAGES`. Croatian also has a column of older tags, and a type OTH."""
     path = data / f"uner-{language}" / f"{LANGUAGES[language]}-ud-{part}.iob2"
-    return read_corpus(path, Columns(token=1, tag=2), "utf-8")
+    sentences = read_corpus(path, Columns(token=1, tag=2), "utf-8")
+    return [s._replace(tags=[OUTSIDE if t[2:] == "OTH" else t for t in s.tags]) for s in sentences]
 
 
 def written(path: Path, sentences: Iterable[Sentence]) -> Path:
