@@ -143,7 +143,7 @@ def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
         return [written(work / f"{own}-{part}.conll", uner(data, own, part)) for own in names]
 
     if name in ("fast", "accurate"):
-        files = open_text(work, "masc gum speeches wordnet btc wnut made-up")
+        files = open_text(work, "masc gum speeches wordnet btc wnut made-up contrasts")
         files += open_text(work, "swapped") * (name == "fast")  # It must know names by heart.
         return files, open_text(work, "btc-dev wnut-dev teacher-dev")
     tweets = [data / BTC, written(work / "wnut.conll", wnut(data / WNUT))]

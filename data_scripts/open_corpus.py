@@ -54,6 +54,7 @@ def made_up_text(data: Path, real: list[Text]) -> Iterator[tuple[str, list[Text]
         ("made-up-dev", 10_000, made_up.documents(Grammar(data, 1, dev=True))),
         ("people", 30_000, made_up.people(Grammar(data, 2))),
         ("swapped", 200_000, made_up.swapped(Grammar(data, 3), real)),
+        ("contrasts", 15_000, made_up.contrasts(Grammar(data, 4))),
     ]:
         yield name, list(made_up.up_to(tokens, texts))
 

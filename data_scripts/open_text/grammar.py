@@ -70,6 +70,11 @@ class Grammar:
             "native": ("PER", names.native),
             "traditional": ("PER", lambda: names.native(["zh_TW"])),
             "simplified": ("PER", lambda: names.native(["zh_CN"])),
+            "unspaced": (
+                "",
+                lambda: names.words(["zh_CN", "zh_CN", "zh_TW", "ja_JP", "th_TH"], ""),
+            ),
+            "spaced": ("", lambda: names.words(["ru_RU", "el_GR", "ar_AA", "he_IL", "fa_IR"], " ")),
             "known_person": ("PER", lambda: names.known("PER")),
             "known_body": ("ORG", lambda: names.known("ORG")),
             "landmark": ("LOC", lambda: names.known("LOC")),

@@ -33,6 +33,12 @@ def documents(grammar: Grammar) -> Iterator[Text]:
         yield grammar.document(*grammar.rng.choices([*_SHAPES], [*_SHAPES.values()]))
 
 
+def contrasts(grammar: Grammar) -> Iterator[Text]:
+    """Yields lines in which something that is no name touches one, without end."""
+    while True:
+        yield grammar.document("{contrast}")
+
+
 def people(grammar: Grammar) -> Iterator[Text]:
     """Yields one or two short sentences with full names, in six languages, without end."""
     while True:

@@ -143,6 +143,10 @@ class Names:
 
         return self._ours(draw)
 
+    def words(self, locales: list[str], between: str) -> str:
+        """Returns a few everyday words of one of these languages."""
+        return between.join(self._in(locales).words(self._rng.randint(1, 6)))
+
     def surname(self) -> str:
         """Returns a family name for a firm or a street, most often an English one."""
         return self._ours(lambda: self._in(_LATIN_NAMES[:10] * 8 + _LATIN_NAMES).last_name())
