@@ -2,6 +2,10 @@ import json
 
 import pytest
 
+from symbnn_apps.ner._corpora.sentences import Sentence, in_pieces
+from symbnn_apps.ner._corpora.training_set import Corpora, Corpus
+from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
+
 UNLIKE = {
     "german": "Der Zug nach Hamburg fuhr gestern mit zwanzig Minuten Verspätung ab, weil eine "
     "Weiche eingefroren war. Die Bahn bat ihre Fahrgäste um Geduld und verteilte heißen Tee. " * 2,
@@ -34,3 +38,16 @@ def test_a_file_of_unfamiliar_records_gets_one_note(symbnn, write):
     path = write((json.dumps({"text": UNLIKE["german"]}) + "\n") * 3, "records.jsonl")
     (line,) = symbnn("ner", "redact", path, "--model", "fast").err.splitlines()
     assert f"{path} is unlike" in line
+
+
+def test_a_script_without_spaces_becomes_familiar_unless_its_corpus_is_small():
+    def corpus(text, count):
+        tokens = text.split()
+        return Corpus("", [in_pieces(Sentence(tokens, ["O"] * len(tokens), [], 0, 0))] * count, [])
+
+    english, chinese = corpus("we have been to the market", 200), corpus("我们 去过 那个 市场", 100)
+    tokens = 10 * chinese.sentences[0].tokens
+    for count, expected in ((100, False), (3, True)):
+        train = [english, chinese._replace(sentences=chinese.sentences[:count])]
+        known = EverydayWords().extended(Corpora(train, [english], []))
+        assert known.is_unfamiliar(*known.tally(tokens)) == expected

@@ -14,8 +14,10 @@ from symbnn_apps._files.errors import note
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._text.document import Excerpt
+from symbnn_apps.ner._text.spelling import unglued
 
 _WORDS_OF_A_CORPUS = 100
+_LEAST_CORPUS = 0.05  # Of the training text. A smaller one does not teach a language.
 _SHARE_OF_USUAL = 0.5
 _FEWEST_TOKENS = 40  # Fewer may lack everyday words by chance.
 _LONGEST_TOKEN = 8  # In scripts without spaces, so many characters count as a token.
@@ -31,10 +33,12 @@ class EverydayWords(NamedTuple):
     def extended(self, corpora: Corpora) -> "EverydayWords":
         """Adds each training corpus's commonest words, and finds their share in the dev corpora."""
         words = set(self.words)
-        for corpus in corpora.train:
+        sizes = [sum(len(s.tokens) for s in corpus.sentences) for corpus in corpora.train]
+        is_large = (size >= min(_LEAST_CORPUS * sum(sizes), max(sizes)) for size in sizes)
+        for corpus in itertools.compress(corpora.train, is_large):
             pairs = (pair for s in corpus.sentences for pair in zip(s.tokens, s.tags, strict=True))
             counts = collections.Counter(t.lower() for t, tag in pairs if tag == OUTSIDE)
-            common = [w for w, count in counts.most_common() if w.isalpha() and count > 2]
+            common = [w for w, n in counts.most_common() if unglued(w).isalpha() and n > 2]
             words.update(common[:_WORDS_OF_A_CORPUS])
         usual = min(
             statistics.fmean(t.lower() in words for s in corpus.sentences for t in s.tokens)
