@@ -323,6 +323,7 @@ def zipped():
         ('[["Ann", "Lee"]]', "record 1: expected an object"),
         ([pair("Ann", []), ["Bo"]], "line 2: expected an object"),
         ("DATA = [('Ann', {'entities': [(0, 3, 'A')]})]", "line 1 is not valid JSON"),
+        ([{"text": "Ann", "spans": {"sc": []}}], 'holds groups of spans; put one .* "ents"'),
         ([["Ann", {"cats": {"news": 1}}]], "no record has been labelled"),
         ("[]", "holds no records"),
         ("```json\n" + lines([ours("Ann", [])]), "line 1 is not valid JSON"),

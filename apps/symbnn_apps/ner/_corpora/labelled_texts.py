@@ -131,6 +131,10 @@ def _data_and_items(
             f'{name}: {record.where}: "{keys[0]}" and "{other}" give different spans; '
             "keep only the field with the right ones"
         )
+    if isinstance(items, dict) and items and all(type(own) is list for own in items.values()):
+        raise InputError(
+            f'{name}: {record.where}: "{keys[0]}" holds groups of spans; put one group under "ents"'
+        )
     return fields, items if isinstance(items, list) else [items]
 
 

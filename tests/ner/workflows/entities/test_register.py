@@ -39,6 +39,7 @@ def sizes(label, text):
         ("PER", "Muammar Gaddafi | Muammar Gadhafi"),
         ("PER", "Ann B. Lee | Ann Lee"),
         ("PER", "Mr Smith; Smith"),
+        ("PER", "OKONKWO Maria; Maria Okonkwo, MD; Okonkwo M."),
         ("ORG", "Siemens AG | Siemens | SIEMENS A.G. | Siemens Group"),
         ("ORG", "Procter & Gamble Co. | Procter and Gamble"),
         ("ORG", "Wal-Mart | Walmart | Wal Mart, Inc."),
@@ -64,6 +65,9 @@ def test_forms_of_one_name_are_one_row(label, text):
         ("PER", "John Smith; Jane Smith; J. Smith"),
         ("PER", "Daniel Berg; Daniela Berg; Mario Berg; Maria Berg"),
         ("PER", "John Smith | Smith | J. Smith"),
+        ("PER", "Michelle Rossi; Michele Rossi; Michael Rossi; Michal Rossi"),
+        ("PER", "Md Rahman; Abdul Rahman; Sen Gupta; Raj Gupta"),
+        ("PER", "Hassan Ali; Ali Hassan"),
         ("PER", "John Smith; Mrs Smith"),
         ("PER", "Kim Smith; Mr Smith; Mrs Smith"),
         ("PER", "Mr Smith | Mrs Smith"),
@@ -91,7 +95,7 @@ def test_a_surname_belongs_to_the_person_of_its_own_document():
 
 def test_a_firm_is_not_its_branch():
     assert sizes("ORG", "Google; Google; Google Cloud; Google") == [3, 1]
-    assert sizes("ORG", "Google Cloud; Google" + "| Google" * 9) == [9, 2]
+    assert sizes("ORG", "Google Cloud; Google" + "| Google" * 3) == [3, 2]
 
 
 def test_among_many_names_an_acronym_needs_a_definition():

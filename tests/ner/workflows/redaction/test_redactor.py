@@ -103,6 +103,11 @@ def test_a_first_name_and_a_surname_in_two_fields_are_one_person():
     ]
 
 
+def test_a_surnames_field_may_come_first():
+    rows = [{"last_name": "Doe", "first_name": "John", "note": "Ask John Doe."}]
+    assert [*numbered().redact_records(rows)[0].values()] == ["[PER_1]", "[PER_1]", "Ask [PER_1]."]
+
+
 def test_a_key_keeps_pseudonyms_and_is_private(tmp_path):
     key = tmp_path / "key"
     assert Redactor("fast", key=key).redact("Ask John Smith.") == "Ask [PER_1]."
@@ -120,7 +125,7 @@ def test_pseudonyms_group_names_as_the_table_of_entities_does():
     assert numbered().redact(text) == "The [ORG_1] ([ORG_1]) and [ORG_2] met. Then [ORG_2] left."
 
 
-def test_a_key_may_list_a_names_words_in_any_order(tmp_path):
+def test_a_key_of_words_in_alphabetical_order_holds(tmp_path):
     entries = [[7, "PER", "adams", "john"], [3, "ORG", "ag", "siemens"], [2, "LOC", "newyork"]]
     key = tmp_path / "key"
     key.write_text(json.dumps({"format": "symbnn key", "version": 1, "pseudonyms": entries}))

@@ -25,7 +25,7 @@ _TITLES = {
 }
 _RANK = regex.compile(
     "ambassador|capt|captain|chairman|chancellor|colonel|doctor|dr|emperor|general|gov|governor|"
-    "judge|lt|mayor|minister|mx|president|prof|professor|rep|rev|secretary|sen|senator|sgt"
+    "judge|lt|mayor|minister|mx|president|prof|professor|rep|rev|secretary|senator|sgt"
 )
 _HONOURS = {"cbe", "dbe", "esq", "frs", "kc", "mbe", "md", "mp", "obe", "phd", "qc"}
 _GENERATIONS = {"jr", "sr", "ii", "iii", "iv"}
@@ -46,7 +46,10 @@ _SHORTEST_RESPELT = 6  # In letters. Ana and Anna may well be two.
 
 _DOTTED = regex.compile(r"(?<=\b\p{L})(?:\. ?|/)(?=\p{L}\b)")
 _POSSESSIVE = regex.compile(r"(?i)['’]s\b")
-_INVERTED = regex.compile(r"(?i)^([^,]+), *(?![js]r\b)([^,]+)$")
+_INVERTED = regex.compile(  # Okonkwo, Maria; or OKONKWO Maria.
+    r"(?|([^,]+), *+(?!(?i:\L<after>)\b)([^,]+)|(\p{Lu}{4,}) (\p{Lu}\p{Ll}[^,]*))$",
+    after=_GENERATIONS | _HONOURS,
+)
 # Mexico City is not Mexico, so only a longer name may lose that word.
 _PLACE_WORD = regex.compile(r"^(?:city|town) of | (?:island|peninsula)$|(?<= \w+) city$")
 _TITLE_BEFORE = regex.compile(r"\b(?=\p{Lu})(?i:\L<titles>)\.?(?=\s+$)", titles=_TITLES)
@@ -148,7 +151,8 @@ def _person_words(text: str, title: str) -> list[str]:
     """Whatever comes before a title or a rank describes the person, and is no part of the name."""
     written = name_words(f"{parts[2]} {parts[1]}" if (parts := _INVERTED.match(text)) else text)
     words = [*filter(None, map(folded, written))]
-    words = [own for own in words if own not in _HONOURS] or words
+    while len(words) > 1 and words[-1] in _HONOURS:
+        words.pop()
     title = _TITLES.get(folded(title), "")
     while len(words) > 1:
         at = next((n for n, w in enumerate(words[:-1]) if w in _TITLES or _RANK.fullmatch(w)), None)
@@ -175,13 +179,16 @@ def _of_person(words: tuple[str, ...], is_near: bool) -> Iterator[tuple[str, ...
         yield from ((own, last, *tail) for own in whole[1:-1])
         yield from (tuple(whole[n:]) + tail for n in range(1, len(whole) - 1))
         yield from (tuple(whole[:n]) for n in range(2, len(whole)))
-        yield from [(first, last[0])] * (len(first) > 1)
+        yield from [(first, last[0]), (last, first[0])] * (min(len(first), len(last)) > 1)
 
 
 def _key(label: str, words: tuple[str, ...]) -> str:
-    """A person's names may come in any order, and any other name's spaces may go."""
-    if (kind := kind_of(label)) in (PERSON, None):
-        return f"{label}:{' '.join(sorted(map(_respelt, words)) if kind else words)}"
+    """Michelle is not Michele, so only a surname is freely respelt. Other names' spaces may go."""
+    if (kind := kind_of(label)) is None:
+        return f"{label}:{' '.join(words)}"
+    if kind == PERSON:
+        given = (word.replace("ue", "u").replace("oe", "o") for word in words[:-1])
+        return f"{label}:{' '.join([*given, *map(_respelt, words[-1:])])}"
     joined = "".join(_without_legal_form(words) if kind == FIRM else words)
     if len(joined := _SYNONYMS.get(joined, joined)) >= _SHORTEST_RESPELT:
         joined = _BRITISH.sub("", joined.replace("iza", "isa").replace("centre", "center"))

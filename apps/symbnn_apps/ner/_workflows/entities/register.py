@@ -10,6 +10,7 @@ from symbnn_apps.ner._workflows.entities.grouping import FullNames
 from symbnn_apps.ner._workflows.entities.names import PERSON, Name, read_name
 
 _SURE = 0.8  # From this confidence, a name keeps its type, whatever its other mentions have.
+_ACRONYM_REACH = 5  # Documents that follow each one that spells an acronym out.
 
 
 class EntityRow(NamedTuple):
@@ -97,17 +98,14 @@ class Register:
         """Groups the names of all documents, and returns what each has joined, if anything.
 
         A short form that its document leaves open follows the documents that spell it out, if they
-        agree and are not far fewer. A person's does not, since many share a surname.
+        agree and are not fewer. A person's does not, since many share a surname.
         """
         usual = {}
         for short, fulls in self._shortened.items():
             ((full, documents),) = fulls.most_common(1)
-            is_agreed = documents >= 0.9 * fulls.total()
-            if (
-                is_agreed
-                and short in self._all
-                and len(self._all[short].documents) <= 5 * documents
-            ):
+            most = documents * (_ACRONYM_REACH if short in full.acronyms() else 1)
+            is_open = short in self._all and len(self._all[short].documents) <= most
+            if is_open and documents >= 0.9 * fulls.total():
                 usual[short] = full
         return _join(self._all, FullNames(self._all, is_near=False), usual)
 

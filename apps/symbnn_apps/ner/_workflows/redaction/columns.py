@@ -67,6 +67,7 @@ class ColumnVerdicts:
         """Returns a document's marks after the verdicts. Until `is_final`, only sure ones hold."""
         judged = [self._cell(*pair, is_final) for pair in zip(pieces, marks, strict=True)]
         for parts in _parts_of_names(pieces):
+            parts.sort(key=lambda n: hint_of(*pieces[n].keys).part == "last")
             name = tuple(folded(word) for n in parts for word in name_words(pieces[n].text))
             for n in parts:
                 judged[n] = [m._replace(name=name) if m.label == PER else m for m in judged[n]]
