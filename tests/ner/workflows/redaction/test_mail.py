@@ -73,9 +73,10 @@ def test_display_names_go_also_where_they_have_no_address(redact):
         ("iso-8859-1", b"\x81\x80", "\x81€"),
     ],
 )
-def test_charsets_are_read_as_browsers_read_them(redact, charset, written, kept):
+def test_charsets_are_read_as_browsers_read_them(redact, write, charset, written, kept):
     head = f"Content-Type: text/plain; charset={charset}\nContent-Transfer-Encoding: 7-bit\n\n"
-    clean = redact(head.encode() + written + b" Ask John Smith.\n", "a.eml", "--labels", "PER")
+    options = "--labels", "PER", "--never", write(kept)  # A lone Chinese character may be a name.
+    clean = redact(head.encode() + written + b" Ask John Smith.\n", "a.eml", *options)
     assert parsed(clean).get_content() == f"{kept} Ask [PER].\n"
 
 

@@ -19,7 +19,11 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
 )
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import AMOUNT, hint_of
 from symbnn_apps.ner._workflows.redaction.recognisers.numbers import is_quantity
-from symbnn_apps.ner._workflows.redaction.recognisers.words import is_nobody, is_ordinary
+from symbnn_apps.ner._workflows.redaction.recognisers.words import (
+    commonness,
+    is_nobody,
+    is_ordinary,
+)
 
 _MOST_TERMS = 2_000_000
 _HEAD = 5  # Letters by which most words are ruled out at once.
@@ -98,7 +102,10 @@ class Terms:
 
     def _add(self, forms: Iterable[str], term: _Term) -> None:
         for form in filter(None, forms):
-            if form not in self.terms or term.label == PER != self.terms[form].label:
+            old = self.terms.get(form)
+            # The tagger may have found "jsmith" before anyone knew whose login it is.
+            is_login = old and term.is_joined and not old.name and not any(commonness(form))
+            if not old or is_login or term.label == PER != old.label:
                 self.terms[form] = term
                 self.heads.update(form[:size] for size in range(1, _HEAD + 1))
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 
@@ -12,10 +12,12 @@ from symbnn_apps.ner._workflows.redaction.opening.grids import Grid
 from symbnn_apps.ner._workflows.redaction.opening.spots import Spot, spliced, spot
 from symbnn_apps.ner._workflows.redaction.pieces import Edit, Opened, bare
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
+from symbnn_apps.ner._workflows.redaction.recognisers.words import is_ordinary
 
 _HEADER = regex.compile(r"(?m)^[^\t|;,\r\n]{0,40}([\t|;,])(?:[^\t|;,\r\n]{0,40}\1?){1,200}+\r?$")
 _LINE = regex.compile(r"([^\r\n]*)(?:\r?\n|\r|\Z)")
 _BARE_VALUE = regex.compile(r"(?m)(?<=^[^\"'#\n]{1,200}[=,\[] *)")
+_PLAIN_KEY = regex.compile(r"(?m)(?<=^[ -]{0,80})\p{Ll}+(?= ?[:=])")
 _STRING = r"'((?:[^'\\]|''|\\.)*+)'"
 _SQL = regex.compile(
     r"(?i)\b(?:INSERT INTO|COPY) [^\s(]+\s*\((?:[\s,`\"]*(?P<name>\w++)[`\"]?)++\s*\)\s*"
@@ -30,26 +32,34 @@ def text_document(text: str, suffix: str = "", name: str = "") -> Opened[str]:
     """Opens a text. YAML and TOML are read as any other, but stay valid."""
     spots = text_spots(text)
     if suffix in (".yaml", ".yml"):
-        return spliced(text, map(_in_yaml, spots))
+        return spliced(text, (_in_yaml(text, own) for own in spots))
     if suffix == ".toml":
         pieces, finish = spliced(text, (_in_toml(text, own) for own in spots))
         return Opened(pieces, lambda edits: _valid_toml(finish(edits), name))
     return spliced(text, spots)
 
 
-def _in_yaml(own: Spot) -> Spot:
+def _in_yaml(text: str, own: Spot) -> Spot:
     """Drops the placeholders' brackets, which would open a list."""
-    return own._replace(placed=lambda edits: own.placed(bare(edits)))
+    return own._replace(placed=lambda edits: _outside_keys(text, own.placed(bare(edits))))
 
 
 def _in_toml(text: str, own: Spot) -> Spot:
     """Quotes a placeholder that stands for a number or a date."""
 
     def placed(edits: list[Edit]) -> Iterator[Edit]:
-        for start, end, new in own.placed(edits):
+        for start, end, new in _outside_keys(text, own.placed(edits)):
             yield start, end, f'"{new}"' if _BARE_VALUE.match(text, start) else new
 
     return own._replace(placed=placed)
+
+
+def _outside_keys(text: str, edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Keeps a key that is an everyday word, as JSON does. The tagger may take it for a speaker."""
+    for start, end, new in edits:
+        key = _PLAIN_KEY.match(text, start)
+        if not (key and key.end() == end and is_ordinary(key[0])):
+            yield start, end, new
 
 
 def _valid_toml(text: str, name: str) -> str:

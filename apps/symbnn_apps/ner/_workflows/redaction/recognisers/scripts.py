@@ -9,6 +9,7 @@ from symbnn_apps.ner._workflows.redaction.pieces import UNREAD, Mark, hidden
 
 OTHER_SCRIPT = r"[\p{L}\p{M}--\p{Latin}--\p{Common}--\p{Inherited}]"
 
+_FEWEST_FOREIGN = 20  # An English model has a few, from the text around names in other scripts.
 _FEWEST_WORDS = 5  # Fewer are a greeting or a gloss, or have the shape of a name.
 _WORD = rf"{OTHER_SCRIPT}(?:{OTHER_SCRIPT}|[\p{{M}}\p{{Lm}}])*+"
 _GAP = r"(?:,\ |[\p{Zs}\d.!?()-]|[\p{P}--\p{ASCII}]){1,20}+"  # Nothing that may end a cell.
@@ -17,7 +18,8 @@ _STRETCH = regex.compile(rf"{_WORD}(?:{_GAP}{_WORD})*+", regex.VERSION1)
 
 def reads_only_english(everyday_words: Collection[str]) -> bool:
     """Judges a model by its everyday words. One that knows other languages is trusted with all."""
-    return bool(everyday_words) and all(map(str.isascii, everyday_words))
+    foreign = sum(not word.isascii() for word in everyday_words)
+    return bool(everyday_words) and foreign < _FEWEST_FOREIGN
 
 
 def unread_prose(text: str, marks: Sequence[Mark]) -> Iterator[Mark]:

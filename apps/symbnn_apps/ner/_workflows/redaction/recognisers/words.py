@@ -69,7 +69,8 @@ _MEDICINE = regex.compile(
     rf"|(?<={_CLINICAL}[^.\n]{{0,60}})(?:{_EPONYMS})(?:['’]s?|s)"
     r"(?= *(?:[,.;:)/(\r\n]|$)| (?:and|or|in|on|since|for|with|but|was|is|flare|diagnos\w+|\d+)\b))"
 )
-_BEFORE_DOSE = regex.compile(r" ?\d[\d.,/]* ?(?i:mg|mcg|[µμ]g|ml|g|iu|units?|mmol)\b")
+_UNIT = r"(?i:mg|mcg|[µμ]g|ml|g|iu|units?|mmol)\b"
+_AT_DOSE = regex.compile(rf" ?\d[\d.,/]* ?{_UNIT}|(?<=\d ?{_UNIT})")  # After a drug, or its unit.
 
 
 @functools.lru_cache(maxsize=100_000)
@@ -116,7 +117,7 @@ def without_non_names(text: str, marks: Iterable[Mark]) -> Iterator[Mark]:
             del words[0]
         is_person = mark.label == PER and mark.chance == 1
         is_label = all(is_nobody(w[0]) or (is_heading(w[0]) and not is_person) for w in words)
-        is_drug = not is_person and _BEFORE_DOSE.match(text, mark.end)
+        is_drug = not is_person and _AT_DOSE.match(text, mark.end)
         if not is_label and not is_drug and not {mark.start, words[-1].start()} <= diagnoses:
             start = words[0].start() if mark.label == PER else mark.start
             yield mark._replace(start=start, end=max(mark.end, words[-1].end()))
