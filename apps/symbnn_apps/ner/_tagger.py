@@ -23,7 +23,7 @@ class Tagger:
             or, for research only, "conll-fast" or "conll-accurate".
         min_confidence: Leave out entities below this confidence. The default is the threshold
             that `ner calibrate --precision` stored in the model, and else 0.
-        samples: Weight draws behind each uncertainty: by default 16, or 50 for "vote".
+        samples: Weight draws behind `tokens` (16 by default) and "vote" (50).
         seed: Seed of the draws. The same text and settings always give the same result.
         decode: "viterbi" takes the best valid tags of the posterior-mean network. "vote" gives
             each token the tag that wins the most draws, and is slower.

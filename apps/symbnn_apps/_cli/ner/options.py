@@ -145,7 +145,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         default=TagSettings.decode,
         help="best valid tags of the mean network (default), or a majority vote of the draws",
     )
-    draws = "weight draws (default: {viterbi}, or {vote} for a vote)".format(**DEFAULT_SAMPLES)
+    draws = "weight draws (default: {viterbi} for tokens, {vote} for a vote)".format(
+        **DEFAULT_SAMPLES
+    )
     add_number(parser, "--samples", 1, MAX_SAMPLES, None, draws)
     add_number(
         parser,
