@@ -145,7 +145,7 @@ def corpora(name: str, data: Path, work: Path) -> tuple[list[Path], list[Path]]:
     if name in ("fast", "accurate"):
         files = open_text(work, "masc gum speeches wordnet btc wnut made-up contrasts")
         files += open_text(work, "swapped") * (name == "fast")  # It must know names by heart.
-        return files, open_text(work, "btc-dev wnut-dev teacher-dev")
+        return files, open_text(work, "btc-dev wnut-dev")  # People labelled their names.
     tweets = [data / BTC, written(work / "wnut.conll", wnut(data / WNUT))]
     posts = [data / BTC_DEV, written(work / "wnut-dev.conll", wnut(data / WNUT_DEV))]
     if name == "multilingual":

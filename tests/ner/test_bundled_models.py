@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,18 @@ from symbnn_apps.ner import Tagger, evaluate
 from symbnn_apps.ner._model.saving import bundled_path, load_model, save_model
 from symbnn_apps.ner._settings import BUNDLED_MODELS, RESEARCH_ONLY_MODELS
 
+EVERYDAY_TEXT = [
+    "The [London:LOC]-based firm hired [Jean-Paul Dubois:PER] from [Rolls-Royce:ORG].",
+    "It is an [Apple:ORG]-backed supplier.",
+    "[Johnson & Johnson:ORG] and [Procter & Gamble:ORG] both raised prices.",
+    "The contract is with [Northwind Logistics, LLC:ORG] of [Ohio:LOC].",
+    "[June:PER] said she would call [Hope:PER] on [Sunday:DATE].",
+    "hey did u see what [priya:PER] sent to [marcus:PER] from [google:ORG] lol",
+    "Please ask [Дмитрий Иванов:PER] or [王小明:PER] about it.",
+    "Send it to [22 Acacia Ave, Leeds LS1 4AB:ADDRESS] by [3 May 2024:DATE] at [5 pm:TIME].",
+    "It costs [$3.5m:MONEY], up [12%:PERCENT].",
+]
+WHEN = ("DATE", "TIME")
 GREETINGS_AND_SUFFIXES = {
     "greeting_before_name": [(3, 8, "PER"), (45, 51, "PER"), (81, 86, "PER")],
     "jr_suffix": [(18, 38, "PER"), (70, 91, "PER"), (106, 112, "LOC"), (114, 131, "PER")],
@@ -44,13 +57,22 @@ def bundled(name):
 
 @pytest.mark.xdist_group("real encoder")
 @pytest.mark.parametrize("model", ["fast", "accurate"])
+def test_the_open_models_find_what_people_write(model):
+    english = bundled(model)
+    for marked in EVERYDAY_TEXT:
+        found = english.tag(re.sub(r"\[|:[A-Z]+\]", "", marked))
+        assert [(e.text, e.label) for e in found] == re.findall(r"\[(.+?):([A-Z]+)\]", marked)
+
+
+@pytest.mark.xdist_group("real encoder")
+@pytest.mark.parametrize("model", ["fast", "accurate", "conll-fast", "conll-accurate"])
 def test_greetings_and_suffixes(model, inputs):
     english = bundled(model)
     for name, expected in GREETINGS_AND_SUFFIXES.items():
         found = english.tag((inputs / f"{name}.txt").read_text(encoding="utf-8"))
-        assert [(e.start, e.end, e.label) for e in found] == expected
+        assert [(e.start, e.end, e.label) for e in found if e.label not in WHEN] == expected
     for text, names in OTHERS_OF_THEIR_KIND.items():
-        assert "|".join(entity.text for entity in english.tag(text)) == names
+        assert "|".join(e.text for e in english.tag(text) if e.label not in WHEN) == names
 
 
 @pytest.mark.xdist_group("real encoder")
