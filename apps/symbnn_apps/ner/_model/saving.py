@@ -35,14 +35,13 @@ _loaded: dict[str, TaggerModel] = {}  # The bundled models that this process has
 
 def save_model(model: TaggerModel, path: PathLike, *, to_bundle: bool = False) -> None:
     """Writes a model atomically. Only a file `to_bundle` leaves out the package's word vectors."""
-    intercepts = np.broadcast_to(model.calibration.intercepts, len(model.labels))
     metadata = {
         "labels": model.labels,
         "encoder": model.encoder.kind,
         "layout": model.layout._asdict(),
         "heads": len(model.heads),
         "training": model.training,
-        "calibration": {"slope": model.calibration.slope, "intercepts": intercepts.tolist()},
+        "calibration": {n: np.asarray(own).tolist() for n, own in vars(model.calibration).items()},
         "everyday_words": sorted(model.familiarity.words),
         "least_everyday_share": model.familiarity.least_share,
         "threshold": model.threshold,
@@ -83,7 +82,7 @@ def _model_in(archive: Archive) -> TaggerModel:
         calibration: Calibrator = format_2.CautiousCalibrator(archive)
     else:
         slope, intercepts = (metadata["calibration"][name] for name in ("slope", "intercepts"))
-        calibration = Calibrator(float(slope), np.array(intercepts, float))
+        calibration = Calibrator(np.array(slope, float), np.array(intercepts, float))
     return TaggerModel(
         [str(label) for label in metadata["labels"]],
         WindowLayout(**metadata["layout"]),

@@ -104,6 +104,9 @@ def fit_tagger(
         best.cuts, best.origin = corpora.cuts, origin or Origin()
         best = in_eight_bits(best, corpora.train)
         best.calibration = held_out_calibration(best, examples.held)
+        if start and corpora.labels == start.model.labels:
+            is_labelled = np.isin(best.labels, [n for own in corpora.dev for n in own.labels])
+            best.calibration = best.calibration.keeping(start.model.calibration, ~is_labelled)
         best.familiarity = familiarity.extended(corpora)
         save_model(best, out)
         checkpoint.discard()

@@ -39,6 +39,8 @@ def test_a_type_that_the_file_never_labels_is_left_out(labelled, symbnn, tmp_pat
     assert (json.loads(result.out)["found"], json.loads(result.out)["precision"]) == (40, 1)
     assert "has no LOC, MISC, ORG, unlike the model; those are not scored" in result.err
     assert Tagger(out).terms == Tagger("conll-fast").terms
+    before, after = (Tagger(m).tag("John Smith flew to Berlin.") for m in ("conll-fast", out))
+    assert [old == new for old, new in zip(before, after, strict=True)] == [False, True]
 
 
 def test_no_label_has_a_say_in_its_own_documents_confidence(labelled, tagger):

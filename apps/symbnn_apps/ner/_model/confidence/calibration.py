@@ -22,9 +22,9 @@ _WEIGHTS /= _WEIGHTS.sum()
 
 @dataclasses.dataclass(frozen=True)
 class Calibrator:
-    """A slope, and an intercept for each type or one for all. The default changes nothing."""
+    """A slope and an intercept, for each type or one for all. The default changes nothing."""
 
-    slope: float = 1.0
+    slope: float | np.ndarray = 1.0
     intercepts: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(1))
 
     def moments(self, heads: Heads, passes: Passes, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
@@ -37,8 +37,18 @@ class Calibrator:
 
     def at_nodes(self, evidence: Evidence) -> np.ndarray:
         """Returns the probabilities at the `nodes` of the entities' log odds."""
-        intercept = (evidence.is_type * self.intercepts).sum(axis=1)[:, None, None]
-        return (1 + np.tanh((self.slope * nodes(*evidence[:2]) + intercept) / 2)) / 2
+        slope, intercept = (
+            (evidence.is_type * own).sum(axis=1)[:, None, None]
+            for own in (self.slope, self.intercepts)
+        )
+        return (1 + np.tanh((slope * nodes(*evidence[:2]) + intercept) / 2)) / 2
+
+    def keeping(self, earlier: "Calibrator", is_kept: np.ndarray) -> "Calibrator":
+        """Leaves some types as they were. An older format's regression cannot be kept in part."""
+        if type(earlier) is not Calibrator or not is_kept.any():
+            return self
+        pairs = (earlier.slope, self.slope), (earlier.intercepts, self.intercepts)
+        return Calibrator(*(np.where(is_kept, *pair) for pair in pairs))
 
 
 def nodes(mean: np.ndarray, stddev: np.ndarray) -> np.ndarray:

@@ -42,7 +42,8 @@ def calibrate(
 
     confidence, right = findings.held_out_confidence(), findings.right
     threshold = 0.0 if precision is None else required_threshold(findings, confidence, precision)
-    save_model(dataclasses.replace(old, calibration=findings.fitted(), threshold=threshold), out)
+    calibration = findings.fitted().keeping(old.calibration, ~old.wanted(labels))
+    save_model(dataclasses.replace(old, calibration=calibration, threshold=threshold), out)
     if len(right) < _ENOUGH_ENTITIES:
         note(f"note: {len(right)} entities are few; a few hundred calibrate better")
     if old.threshold and precision is None:
