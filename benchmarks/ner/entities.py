@@ -12,6 +12,7 @@ import multiprocessing
 import random
 import resource
 import time
+from pathlib import Path
 
 import numpy as np
 from _gum import halves, read_gum
@@ -163,7 +164,7 @@ def main():
         corpora = {name: corpus(args.data / name) for name in (UNER, TEST)}
         corpora["wikipedia"] = [s._replace(document=n) for n, s in enumerate(wikipedia(args.data))]
         result = {name: confidence(*tagged(runner, own)) for name, own in corpora.items()}
-        save(f"entities_confidence_{args.model}", result)
+        save(f"entities_confidence_{Path(args.model).stem}", result)
     else:
         runs = [(250_000, 20), (1_000_000, 20), (1_000_000, 1_000_000)]
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:

@@ -128,7 +128,7 @@ def main():
             runner = Runner(cached(model), TagSettings())
             trials = resamples(runner, args.data / name, labels, size, args.trials)
             result[f"{name}, {size} sentences"] = judged(trials)
-    save(f"precision_{args.model}", result)
+    save(f"precision_{Path(args.model).stem}", result)
 
 
 if __name__ == "__main__":
