@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -48,9 +49,8 @@ def test_a_message_is_one_document_and_a_corpus_several(write, records):
     mail = "From: John Smith <a@example.org>\nTo: b@example.org\n\nLater, Smith said so.\n"
     (row,) = records("entities", write(mail, "a.eml"), "--format", "jsonl")
     assert (row["name"], row["mentions"], row["documents"]) == ("John Smith", 2, 1)
-    corpus = "".join(
-        f"-DOCSTART-\n\n{chr(10).join(text.replace('.', ' .').split())}\n\n" for text in TEXTS
-    )
+    columns = ("\n".join(re.findall(r"\w+|\S", text)) for text in TEXTS)
+    corpus = "".join(f"-DOCSTART-\n\n{column}\n\n" for column in columns)
     rows = records("entities", write(corpus), "--format", "jsonl")
     assert [tuple(row.values())[:4] for row in rows] == ROWS
 
