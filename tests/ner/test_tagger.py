@@ -133,10 +133,25 @@ def test_wrong_kinds_of_text_are_refused(tagger):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("name_hyphenated_at_line_end", [(56, 76, "PER"), (121, 139, "PER"), (191, 203, "LOC")]),
-        ("superscript_footnote_marks", [(22, 38, "PER"), (44, 59, "PER"), (91, 97, "LOC")]),
-        ("bare_domain_names", [(0, 15, "PER")]),
-        ("zero_width_space_inside_names", [(10, 25, "PER"), (34, 45, "LOC"), (68, 80, "LOC")]),
+        (
+            "name_hyphenated_at_line_end",
+            [
+                (26, 32, "DATE"),
+                (56, 76, "PER"),
+                (121, 139, "PER"),
+                (191, 203, "LOC"),
+                (215, 231, "DATE"),
+            ],
+        ),
+        (
+            "superscript_footnote_marks",
+            [(22, 38, "PER"), (44, 59, "PER"), (91, 97, "LOC"), (99, 110, "DATE")],
+        ),
+        ("bare_domain_names", [(0, 15, "PER"), (110, 115, "DATE")]),
+        (
+            "zero_width_space_inside_names",
+            [(10, 25, "PER"), (34, 45, "LOC"), (49, 55, "DATE"), (68, 80, "LOC")],
+        ),
         ("latin_name_then_chinese", [(0, 14, "PER"), (45, 58, "PER"), (72, 78, "LOC")]),
     ],
 )

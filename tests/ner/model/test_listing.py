@@ -46,5 +46,5 @@ def test_near_misses_cover_exactly_the_likely_tokens_that_are_left(seed):
 
 
 def test_lists_that_must_be_empty_are_refused(news, refusal):
-    assert "no type called 'DRUG'; it has LOC" in refusal("tag", news, "--labels", "DRUG")
+    assert "no type called 'DRUG'; it has ADDRESS" in refusal("tag", news, "--labels", "DRUG")
     assert "lower --min" in refusal("tag", news, "--min-confidence", 0.9, "--max-confidence", 0.5)

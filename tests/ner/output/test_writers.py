@@ -12,7 +12,7 @@ def test_a_line_for_each_token(write, records, refusal):
     path = write(TEXT, "a.txt")
     tokens = records("tag", path, "--tokens")
     assert [t["tag"] for t in tokens] == ["B-PER", "I-PER", "O", "O", "B-LOC", "O"]
-    assert len(tokens[0]["probabilities"]) == 9
+    assert len(tokens[0]["probabilities"]) == 19
     assert "--format jsonl" in refusal("tag", path, "--tokens", "--format", "html")
 
 

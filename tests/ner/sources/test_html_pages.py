@@ -16,8 +16,10 @@ def test_the_reported_page(inputs, records):
     assert [(e["start"], e["end"], e["text"], e["label"]) for e in found] == [
         (176, 192, "Susan Harrowgate", "PER"),
         (247, 253, "Vienna", "LOC"),
+        (261, 267, "Monday", "DATE"),
         (284, 304, "Daniel&nbsp;Foxcroft", "PER"),
         (308, 319, "Z&uuml;rich", "LOC"),
+        (324, 332, "next day", "DATE"),
     ]
 
 

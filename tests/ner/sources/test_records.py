@@ -48,6 +48,7 @@ def test_the_reported_records(inputs, records):
     assert [(e["id"], e["start"], e["end"], e["text"], e["label"]) for e in found] == [
         ("Berlin-001", 0, 13, "Irene Maddock", "PER"),
         ("Berlin-001", 22, 28, "Zürich", "LOC"),
+        ("Berlin-001", 32, 38, "Monday", "DATE"),
         ("Berlin-002", 17, 29, "Paul Renwick", "PER"),
         ("Berlin-002", 49, 54, "Spain", "LOC"),
     ]
