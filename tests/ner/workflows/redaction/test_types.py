@@ -56,6 +56,11 @@ def test_a_name_like_a_date_or_beside_an_address_goes(labels, text, name):
     assert name not in Redactor("fast", labels=labels).redact(text)
 
 
+def test_a_word_between_a_name_and_an_address_goes(redactor):
+    text = "Pt: Botella, Juanita   MRN 203 438 2327   DOB 1970-01-02\n67M c/o SOB, on exertion."
+    assert "Juanita" not in redactor.redact(text)
+
+
 def test_dates_that_stay_do_not_count_against_the_recall(symbnn, write):
     spans = [{"start": 0, "end": 10, "label": "PER"}, {"start": 19, "end": 26, "label": "DATE"}]
     path = write(json.dumps({"text": "John Smith left on Tuesday.", "spans": spans}), "a.jsonl")

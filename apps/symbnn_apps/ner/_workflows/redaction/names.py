@@ -118,6 +118,11 @@ def tagged_names(
         tokens["label"] = -1 - np.argmax((chances + 1) * doubted, axis=1)
         tokens["label"][inside] = np.repeat(spans.label, spans.end - spans.start)
         tokens["begins"][spans.start] = True
+        if types.unnamed:  # Torn between a name and an address, the best path may have neither.
+            address = labels.index(ADDRESS)
+            is_torn = (tokens["label"] < 0) & (chances[:, address] >= _SURE)
+            tokens["label"][is_torn] = address
+            tokens["begins"][is_torn] = True
         return tokens
 
     def marks_in(passage: Passage, tokens: np.ndarray) -> Iterator[Mark]:
