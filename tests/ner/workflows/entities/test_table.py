@@ -51,7 +51,7 @@ def test_a_message_is_one_document_and_a_corpus_several(write, records):
     assert (row["name"], row["mentions"], row["documents"]) == ("John Smith", 2, 1)
     columns = ("\n".join(re.findall(r"\w+|\S", text)) for text in TEXTS)
     corpus = "".join(f"-DOCSTART-\n\n{column}\n\n" for column in columns)
-    rows = records("entities", write(corpus), "--format", "jsonl")
+    rows = records("entities", write(corpus), "--format", "jsonl", "--model", "conll-fast")
     assert [tuple(row.values())[:4] for row in rows] == ROWS
 
 
