@@ -134,6 +134,7 @@ def leaks(text):
 @pytest.mark.parametrize("seed", range(4))
 def test_nothing_planted_is_left(write, symbnn, tmp_path, seed):
     rng = random.Random(seed)
+    random.seed(seed)  # For the digits of MIME boundaries, which could spell a secret by chance.
     write("".join(f"Yesterday {name} said that all was well.\n" for name in NAMES), "in/who.txt")
     for number, (suffix, make) in enumerate([*MAKERS.items()] * 3):
         folder = rng.choice(["", "old", disguised(rng), f"by={disguised(rng)}"])
