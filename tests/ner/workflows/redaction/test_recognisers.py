@@ -87,6 +87,7 @@ def test_a_mistyped_card_goes(shapes):
         "Give 10000 units for $10000 or 123.45 to {ID 12345}.",
         r"It said \ud83d\ude_x and \ud83d.",
         "She saw Dr. {PER Long} about it.",
+        "It is due in April.\nBest,\n{PER June}",
     ],
 )
 def test_what_is_found_without_the_tagger(saved, marked):

@@ -30,7 +30,6 @@ from symbnn_apps.ner._workflows.redaction.recognisers.words import (
     without_non_names,
 )
 
-_NO_NAMES = frozenset([*IDENTIFIERS, *MEASURES])
 _FEWEST_CELLS = 3  # Fewer say nothing of a column.
 _MOST = 0.6  # The share of cells that makes a column what they are.
 _FEWEST_PEOPLE = 1 / 3  # Under this share, a column called `name` lists things.
@@ -81,7 +80,9 @@ class ColumnVerdicts:
         if verdict == AMOUNT and _NUMBER.fullmatch(text.strip()) and not _is_padded(text):
             return []
         if verdict == THING and len(words) < 5:
-            return [own for own in marks if own.label in _NO_NAMES or _is_known_name(text, own)]
+            return [
+                own for own in marks if _needs_no_context(text, own) or _is_known_name(text, own)
+            ]
         is_due = (
             is_final or piece.label or hint_of(*piece.keys).is_sure or _may_be_person(text, marks)
         )
@@ -162,6 +163,13 @@ def _may_be_person(text: str, marks: Sequence[Mark]) -> bool:
     return is_doubted or is_lone or not all(map(is_ordinary, words))
 
 
+def _needs_no_context(text: str, mark: Mark) -> bool:
+    """Tells what is no name. An address without a number may be just the word `west`."""
+    if mark.label == ADDRESS:
+        return any(map(str.isdigit, text[mark.start : mark.end]))
+    return mark.label in IDENTIFIERS or mark.label in MEASURES
+
+
 def _is_known_name(text: str, mark: Mark) -> bool:
     """Tells a name among products or drugs, any of which the tagger may take for one."""
     words = name_words(text[mark.start : mark.end])
@@ -175,7 +183,7 @@ def _without_everyday(text: str, marks: Sequence[Mark]) -> list[Mark]:
     return [
         own
         for own in marks
-        if own.label in _NO_NAMES
+        if _needs_no_context(text, own)
         or (own.label == PER and own.chance == 1)
         or not all(map(is_ordinary, name_words(text[own.start : own.end])))
     ]

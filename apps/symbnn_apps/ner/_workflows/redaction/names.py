@@ -33,6 +33,7 @@ from symbnn_apps.ner._workflows.redaction.recognisers.labelled import is_nothing
 from symbnn_apps.ner._workflows.redaction.recognisers.spelled_out import name_in, spelled_out
 from symbnn_apps.ner._workflows.redaction.recognisers.words import (
     commonness,
+    is_ordinary,
     without_non_names,
 )
 from symbnn_apps.ner._workflows.redaction.wanted import Types
@@ -58,7 +59,7 @@ class _Paragraphs(Document):
     def __init__(self, pieces: Sequence[Piece], name: str, reads_numbers: bool) -> None:
         self.pieces = pieces
         self.parts: list[tuple[int, MappedText | None]] = []
-        readable = r"[\p{L}\d]" if reads_numbers else r"\p{L}"
+        readable = r"[\p{L}\p{Sc}%:]" if reads_numbers else r"\p{L}"
         for index, piece in enumerate(pieces):
             hint, words = hint_of(*piece.keys), len(piece.text.split(maxsplit=3))
             is_known = hint.is_sure and words < (2 if hint.label == THING else 4)
@@ -182,5 +183,6 @@ def _names_in_address(
     for line, run in itertools.groupby(address, line_of_name):
         if line is not None and (words := [at for at in run if _IS_WORD(passage.tokens[at])]):
             chance, label = max((tokens[own][words].mean(), own) for own in (PER, ORG))
-            label = label if chance >= _ADDRESSEE else LOC
+            is_plain = len(words) == 1 and is_ordinary(unglued(passage.tokens[words[0]]))
+            label = label if chance >= _ADDRESSEE and not is_plain else LOC
             yield Mark(passage.starts[words[0]], passage.ends[words[-1]], label, is_sure=is_sure)

@@ -44,7 +44,6 @@ UNREAD_ADVICE = (
 )
 
 _FAINT = 0.001  # Under this chance, "will" is taken to be no mention of Will.
-_ONLY_NUMBERS = regex.compile(r"(?=[^\0]*+\0)\P{L}*").fullmatch
 _ON_ONE_LINE = regex.compile(r"\S+(?:\p{Zs}+\S+)*")
 
 _Result = TypeVar("_Result")
@@ -176,12 +175,13 @@ def _plain(text: str) -> str:
 
 def _recognised(piece: Piece, names: list[Mark]) -> list[Mark]:
     marks = identifiers(piece.text, is_markup=piece.kind == Kind.MARKUP)
-    # To the tagger, two telephone numbers may be one address, and a time part of its date.
     rest = hidden(piece.text, (own for own in marks if own.label != ADDRESS)) if names else ""
-    marks += [
-        own
-        for own in names
-        if own.label not in (ADDRESS, DATE) or not _ONLY_NUMBERS(rest, own.start, own.end)
-    ]
+    marks += [own for own in names if not _is_claimed(own.label, rest[own.start : own.end])]
     marks += whole_addresses(piece.text, marks)
     return [mark for mark in marks if piece.kind != Kind.HEADING or mark.label != DATE]
+
+
+def _is_claimed(label: str, rest: str) -> bool:
+    """To the tagger an IBAN may be an address, and a time part of its date. Shapes know better."""
+    needs = {ADDRESS: [str.isalpha, str.isdigit], DATE: [str.isalpha]}.get(label, [])
+    return "\0" in rest and not all(any(map(test, rest)) for test in needs)

@@ -30,6 +30,8 @@ _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]++(?:(?!['’]s\b)[-‐‑'’][\p{L}\p
 _TITLED = regex.compile(
     rf"\b(?=\p{{Lu}}\p{{Ll}})(?i:{_TITLES})\.? +(?!(?i:{_TITLES}|{_ROLES})\b)"
     r"((?:\p{Lu}\.? ){0,2}\p{Lu}\p{Ll}*+(?:[-'’]?\p{Lu}\p{Ll}++)*)(?<!\b.)"
+    rf"|(?m:(?<=^(?:Best|Cheers|Love|Thanks|\w* ?(?i:regards|wishes)),\r?\n)"
+    rf"((?=\p{{Lu}})(?i:{_CALENDAR.pattern}))(?=\r?$))"
 )
 
 _CAPITALISED = rf"(?=\p{{Lu}}){OTHER_SCRIPT}(?:{OTHER_SCRIPT}|\p{{M}}|[-'’ʼ])*+"
@@ -99,8 +101,8 @@ def is_nobody(word: str) -> bool:
 
 
 def titled_names(text: str) -> Iterator[Mark]:
-    """Yields the name after each title such as `Dr.`."""
-    return (Mark.of(match, PER, 1) for match in _TITLED.finditer(text))
+    """Yields the name after each title such as `Dr.`, and an April who signs a letter."""
+    return (Mark.of(match, PER, match.lastindex) for match in _TITLED.finditer(text))
 
 
 def foreign_names(text: str) -> Iterator[Mark]:
