@@ -98,7 +98,7 @@ def test_both_applications_run_quietly_from_an_installation(kind, tmp_path):
         return run(environment / "bin/symbnn", *arguments, cwd=tmp_path, **options)
 
     tagged = symbnn("ner", "tag", input=TEXT)
-    assert (names(tagged), tagged.stderr) == (["Paris", "Tokyo"], "")
+    assert (names(tagged), tagged.stderr) == (["Paris", "Tokyo", "Monday"], "")
 
     if kind == "git":  # It has the wheel's modules, as checked above, so one training is enough.
         model, rows = REGRESSION / "v2.model", REGRESSION / "v2_rows.csv"
@@ -114,7 +114,11 @@ def test_both_applications_run_quietly_from_an_installation(kind, tmp_path):
         scores = symbnn("regress", "evaluate", "model", "t.csv", "--json")
         assert json.loads(scores.stdout)["rmse"] < 8
 
-    assert names(symbnn("ner", "tag", "--model=accurate", input=TEXT)) == ["Paris", "Tokyo"]
+    assert names(symbnn("ner", "tag", "--model=accurate", input=TEXT)) == [
+        "Paris",
+        "Tokyo",
+        "Monday",
+    ]
     tagged = symbnn("ner", "tag", "--model=multilingual", input="Ana Sousa voou para Lisboa.")
     assert names(tagged) == ["Ana Sousa", "Lisboa"]
 
@@ -158,7 +162,7 @@ def test_the_install_without_tensorflow(symbnn, tmp_path):
     def light(*arguments, **options):
         return run(folder / "bin/symbnn", *arguments, cwd=tmp_path, **options)
 
-    assert names(light("ner", "tag", input=TEXT)) == ["Paris", "Tokyo"]
+    assert names(light("ner", "tag", input=TEXT)) == ["Paris", "Tokyo", "Monday"]
     files = {
         "regress": [REGRESSION / "v2.model", REGRESSION / "v2_rows.csv"],
         "classify": [CLASSIFICATION / "v2.model", CLASSIFICATION / "rows.csv"],
