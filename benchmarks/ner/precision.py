@@ -18,7 +18,7 @@ from scipy import special
 
 from symbnn_apps import ner
 from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-from symbnn_apps.ner._corpora.sentences import respelt
+from symbnn_apps.ner._corpora.sentences import labels_of, respelt
 from symbnn_apps.ner._model.judging import judge
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import TagSettings
@@ -34,8 +34,9 @@ def resamples(runner, path, labels, size, trials):
     sentences = respelt(
         read_corpus(path, Columns(), "utf-8", runner.model.cuts), runner.model.labels
     )
+    labels = labels or [own for own in labels_of(sentences) if own in runner.model.labels]
     findings = find(runner, sentences, labels)
-    found = judge(runner, sentences, labels or runner.model.labels).found
+    found = judge(runner, sentences, labels).found
     lengths = np.array([len(s.tokens) for s in sentences])
     tokens, within = [token for s in sentences for token in s.tokens], collections.defaultdict(list)
     for number, sentence in enumerate(
