@@ -86,6 +86,29 @@ def test_no_training_row_is_in_the_file(trained, model, houses):
     assert max(n for array in arrays for n in array.shape) < 200  # Nothing has a place for each.
 
 
+def test_rare_names_are_not_in_the_file_and_predict_alike(linear_training, tmp_path):
+    rng = np.random.default_rng(0)
+    names = [f"Person {n}" for n in range(25) for _ in range(1 + n % 4)] + ["Agency"] * 30
+    table = pd.DataFrame({"employee": names, "years": rng.normal(size=len(names))})
+    BayesianRegressor().fit(table, rng.normal(size=len(names))).save(tmp_path / "model")
+    saved = str(load_archive(tmp_path / "model", "regressor", 3).metadata).lower()
+    assert "agency" in saved and "person" not in saved
+    model = BayesianRegressor.load(tmp_path / "model").set_params(unknown="refuse")
+    found = model.predict(pd.DataFrame({"employee": [*names[:4], "Stranger"], "years": 0.0}))
+    np.testing.assert_allclose(found, found[0])
+
+
+def test_rounding_makes_no_row_unfamiliar(model, houses):
+    table = houses(500, 0)
+    for count in range(1, 11):
+        assert not model.predict_frame(table[: 3 * count : 3]).unfamiliar.any()
+
+
+def test_a_blank_is_no_reason_to_try_a_row(model, houses):
+    table = houses(1, 1).iloc[[0, 0]].assign(area=[np.nan, 160], district="Süd")
+    assert model.suggest(table.reset_index(drop=True), target="price").index[0] == 1
+
+
 def test_a_file_that_holds_rows_says_so():
     with pytest.warns(UserWarning, match="holds the inputs.*training it again removes them"):
         older = BayesianRegressor.load(SAVED / "v2.model")

@@ -41,8 +41,11 @@ def suggested_rows(
     best = np.max(sign * model.records["extremes"][:, index])
 
     def leads(rows: np.ndarray) -> Iterator[np.ndarray]:
-        blocks = model.functions(inputs.take(rows), _FUNCTIONS, seed, noise=False)
-        return (sign * values[:, index] - best for _, values in blocks)
+        is_blank = np.isnan(inputs.dense[rows]).any(axis=1, keepdims=True)
+        for block, values in model.functions(inputs.take(rows), _FUNCTIONS, seed, noise=False):
+            own = sign * values[:, index] - best
+            # The doubt about a blank is no reason to try its row.
+            yield np.where(is_blank[block], own.mean(axis=1, keepdims=True), own)
 
     rows = np.flatnonzero(usable)
     if len(rows) > _SHORTLIST:

@@ -52,14 +52,16 @@ class PlainFeatures:
         return ["unseen combination: " + " and ".join(self._names[np.sort(own)]) for own in pairs]
 
 
-def find_voids(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
+def find_voids(columns: Iterable[np.ndarray], count: int, floor: float = 0.0) -> np.ndarray:
     """Returns rows of (index among the `count` columns, low, high).
 
     They are the stretches of values that training did not come near. Those beyond a column's range
-    have an infinite end.
+    have an infinite end. Each keeps at least `floor` away from the values.
     """
     chance = _FALSE_ALARMS / 2 / max(count, 1)
-    voids = [(i, *ends) for i, values in enumerate(columns) for ends in _voids(values, chance)]
+    voids = [
+        (i, *ends) for i, values in enumerate(columns) for ends in _voids(values, chance, floor)
+    ]
     return np.reshape(voids, (-1, 3))
 
 
@@ -91,12 +93,13 @@ def _present(column: Column, inputs: Inputs, place: slice) -> np.ndarray:
     return (inputs.dense[:, place.stop - 1] == 0) | (not column.gaps)
 
 
-def _voids(values: np.ndarray, chance: float) -> list[tuple[float, float]]:
+def _voids(values: np.ndarray, chance: float, floor: float) -> list[tuple[float, float]]:
     """Returns the stretches beyond and between the values that a new one has little `chance` of."""
     levels, counts = np.unique(values.astype(float), return_counts=True)
     if not len(levels):
         return []
     least = _LEAST_MARGIN * (np.ptp(np.quantile(values, [0.01, 0.99])) or np.ptp(levels) or 1.0)
+    least = max(least, floor)
     odds = max(1.0, 1 / (chance * (len(values) + 1)))
 
     def margin(edge: int, side: int) -> float:
@@ -107,7 +110,7 @@ def _voids(values: np.ndarray, chance: float) -> list[tuple[float, float]]:
             return least
         excess = (behind[-1] - behind[:-1]).sum()
         reach = _TAIL_SLACK * excess * (odds ** (1 / (len(behind) - 1)) - 1)
-        return min(max(least, reach), 2 * np.ptp(levels))
+        return max(min(max(least, reach), 2 * np.ptp(levels)), floor)
 
     voids = [(-np.inf, levels[0] - margin(0, -1)), (levels[-1] + margin(-1, 1), np.inf)]
     for index in np.flatnonzero(np.diff(levels) > 2 * least).tolist():

@@ -16,6 +16,7 @@ from symbnn_apps._tables.schema.schema import Inputs, Schema
 from symbnn_core import ridges
 
 _STAND_INS = 16
+_LEAST_MARGIN = 0.1  # A category's marks sum to 1, so along one axis there is only rounding.
 _FARTHEST = 4.0  # In sds. In a combination, one extreme value is its own column's business.
 
 
@@ -124,7 +125,7 @@ class LinearisedEnsemble(TablePosterior):
 
     def survey(self, inputs: Inputs) -> dict[str, np.ndarray]:
         places = np.vstack([own for _, own in self._along_axes(inputs)])
-        return {"axis_voids": find_voids(places.T, places.shape[1])}
+        return {"axis_voids": find_voids(places.T, places.shape[1], _LEAST_MARGIN)}
 
     def unseen_combinations(self, inputs: Inputs, records: Mapping[str, np.ndarray]) -> np.ndarray:
         reasons = np.full(len(inputs.dense), "", object)

@@ -17,6 +17,9 @@ from symbnn_apps._tables.reading.times import YEAR_DAYS, is_stopwatch
 MAX_CATEGORIES = 10_000
 UNKNOWN = -1  # The code of a category that training never saw.
 _OWN_INPUTS = 1_000  # Rarer categories than these share one input.
+_POOL = "\0"  # The label of all the rare values together, which a saved model must not name.
+_FEWEST_ROWS = 5
+_FEW_VALUES = 10  # So few are the levels of a trial, however small. More may be people's names.
 _GAP_MARK = 13  # The last of the calendar's features.
 _SHORT_DAYS = 3 / 24  # Times that are all this early are more likely durations.
 _KNEE = 3.0  # Standard deviations beyond which a number is compressed like its logarithm.
@@ -131,7 +134,7 @@ class CategoryColumn:
     """A label, with one input for each value. The label "" stands for a missing cell.
 
     Attributes:
-        labels: The commonest first.
+        labels: The commonest first. If the last is `_POOL`, it takes every other value.
         counts: Training rows with each label, which are none if its rows were all held out.
     """
 
@@ -144,7 +147,8 @@ class CategoryColumn:
         """Returns each row's index in `labels`, `UNKNOWN`, or NaN for a missing cell."""
         codes, labels = cells.labels()
         known = label_indices(self.labels)
-        return np.array([known.get(label, UNKNOWN) for label in labels], dtype=float)[codes]
+        other = known.get(_POOL, UNKNOWN)
+        return np.array([known.get(label, other) for label in labels], dtype=float)[codes]
 
     @property
     def width(self) -> int:
@@ -197,3 +201,12 @@ def category_column(cells: Cells, rows: np.ndarray, *, asked_for: bool) -> Categ
             "leave it out with --drop, or keep it with --categorical"
         )
     return CategoryColumn(cells.name, [labels[index] for index in order], counts[order].tolist())
+
+
+def pooled(column: CategoryColumn) -> CategoryColumn:
+    """Returns the column with its rare labels as one, if it has many."""
+    kept = dict(zip(column.labels, column.counts, strict=True))
+    rare = [label for label, count in kept.items() if label and count < _FEWEST_ROWS]
+    if rare and len(kept) > _FEW_VALUES:
+        kept[_POOL] = sum(map(kept.pop, rare))
+    return CategoryColumn(column.name, list(kept), list(kept.values()))

@@ -10,12 +10,14 @@ from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.table import Table, quoted
 from symbnn_apps._tables.schema.classes import learn_classes, rows_with_a_class
 from symbnn_apps._tables.schema.columns import (
+    CategoryColumn,
     Column,
     DateColumn,
     NumberColumn,
     calendar,
     category_column,
     centre_and_spread,
+    pooled,
 )
 from symbnn_apps._tables.schema.faults import accept
 from symbnn_apps._tables.schema.schema import Schema
@@ -59,6 +61,7 @@ def learn_schema(
         is_index = name in table.row_labels or re.fullmatch(r"__index_level_\d+__", name)
         if is_index and name not in [*taken, *categorical]:
             left_out.setdefault(name, "row labels")
+    named = set(categorical)
     categorical += [name for name in table.categorical if name not in [*taken, *left_out]]
     categorical = list(dict.fromkeys(categorical))
 
@@ -85,6 +88,9 @@ def learn_schema(
     columns = []
     for name in candidates:
         column = _learn_column(Cells(table, name), rows, name in categorical, missing)
+        if isinstance(column, CategoryColumn) and name not in named:
+            column = pooled(column)
+            column = column if len(column.labels) > 1 else "only rare values"
         if isinstance(column, str):
             left_out[name] = column
         else:
