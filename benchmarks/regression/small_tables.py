@@ -39,7 +39,7 @@ def peer(training, test):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("--table", nargs="+", default=["concrete", "energy", "kin8nm", "yacht"])
+    parser.add_argument("--table", nargs="+", default=["concrete", "yacht"])
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     print("| Table | Default | Gaussian process | Spread |\n|---|---|---|---|")
