@@ -18,7 +18,7 @@ _UNEVEN = 512  # Steps for the output layer's variances, whose least entries mat
 _CORRELATION = 0.5  # Of the noise at two mentions of a word, which share about half their input.
 _TINY = 1e-12
 _PEAK = 0.3989  # Of the standard normal density.
-_GRID, _LIFTS, _SLOPES = FineGrid(), ByteGrid(128 * _PEAK), ByteGrid(127, 128)
+_GRID, _LIFTS, _SLOPES = FineGrid(), ByteGrid(128), ByteGrid(127, 128)
 
 
 class TokenNoise(NamedTuple):
@@ -123,12 +123,13 @@ class Sampler:
         # A neighbour's window is mostly the token's own, and so its variance is about the same.
         stddev = own_stddev.beside(*[own_stddev.columns(0, half)] * 2)
         passed = stddev * stddev * mean.op("Greater", 0.0).floats()
-        # Noise raises a ReLU's mean by this times `_PEAK`, to within 0.002 of `stddev`.
+        # Noise raises a ReLU's mean by this, to within 0.002 of `stddev`.
         distance = mean.op("Abs").op("Div", stddev).op("Clip", None, 6.0)
-        lift = _LIFTS.rounded((distance * (distance * -0.32 + -1.25)).op("Exp") * stddev)
-        nothing = np.zeros_like(self._response)
-        kernel = _PEAK * np.block([[self._response, nothing], [self._sides, self._sides]])
-        return graph.compiled(own_stddev, passed, output, _LIFTS.product(lift, kernel))
+        lift = (distance * (distance * -0.32 + -1.25)).op("Exp") * stddev * _PEAK
+        response, sides_response = on_grid(self._response), on_grid(self._sides)
+        kernel = np.block([[response, np.zeros_like(response)], [sides_response] * 2])
+        grid = _LIFTS if isinstance(network.hidden_grid, ByteGrid) else _GRID
+        return graph.compiled(own_stddev, passed, output, grid.product(grid.rounded(lift), kernel))
 
     def _delta_graph(self, own: np.ndarray, pooled: np.ndarray) -> Run:
         """From slopes in the logits to the squares of those in the units of `TokenNoise.passed`."""
