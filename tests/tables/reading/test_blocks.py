@@ -63,4 +63,4 @@ def test_blocks_change_no_value_and_no_message(training, spellings, prepared, wr
             [np.column_stack([*own, usable]) for own, usable in blocks]
         ).tolist(), notes
 
-    assert outcome(2) == outcome(100)
+    assert repr(outcome(2)) == repr(outcome(100))  # A dropped row's NaN equals no other.

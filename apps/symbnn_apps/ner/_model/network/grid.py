@@ -28,6 +28,10 @@ class FineGrid(NamedTuple):
         """
         return FineGrid(16), (points * points * (16 / self.steps**2)).op("Round")
 
+    def stacked(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Returns a kernel whose parts are each `on_grid`."""
+        return np.vstack([*map(on_grid, parts)])
+
     def product(self, points: Tensor, kernel: np.ndarray, bias: np.ndarray | None = None) -> Tensor:
         """Multiplies by a kernel that is `on_grid`."""
         product = points.op("MatMul", kernel / self.steps)
@@ -54,6 +58,10 @@ class ByteGrid(NamedTuple):
         grid = ByteGrid(255 * (self.steps / (255 - self.zero)) ** 2)
         factors = *self._scale(), points, *self._scale()
         return grid, points.op("QLinearMul", *factors, *grid._scale(), domain=FUSED)
+
+    def stacked(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Returns a kernel of these parts. Only `product` rounds it, so that it is rounded once."""
+        return np.vstack(parts)
 
     def product(self, points: Tensor, kernel: np.ndarray, bias: np.ndarray | None = None) -> Tensor:
         """Multiplies by a kernel, which is rounded to seven bits."""

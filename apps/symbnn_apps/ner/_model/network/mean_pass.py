@@ -81,7 +81,8 @@ class MeanNetwork:
     def _embedding_graph(self, width: int, in_bytes: bool) -> Run:
         """From rows of an encoding to a 1, their embeddings, and any shortcut's logits."""
         graph, grid, weights = Graph(), FineGrid(), self.weights
-        kernel = np.pad(on_grid(weights["embedding_kernel"]), [(0, 0), (1, 0)])
+        fineness = 256 if "steps" in weights else 64  # Bytes add rounding of their own later.
+        kernel = np.pad(on_grid(weights["embedding_kernel"], fineness), [(0, 0), (1, 0)])
         bias = np.append(1, weights["embedding_bias"])
         if (shortcut := weights.get("output_shortcut")) is not None:
             shortcut = np.pad(on_grid(shortcut), [(0, len(kernel) - width), (0, 0)])
@@ -120,16 +121,14 @@ class MeanNetwork:
         )
         blocks = [layout.embedding, *np.repeat(layout.neighbours, 2), *[layout.summary] * 2]
         parts = np.split(weights["hidden_kernel_mean"], np.cumsum(blocks))
-        hidden = grid.product(
-            inputs, np.vstack([*map(on_grid, parts)]), weights["hidden_bias_mean"]
-        )
+        hidden = grid.product(inputs, grid.stacked(parts), weights["hidden_bias_mean"])
 
         grid = self.hidden_grid
         active = grid.rounded(hidden, relu=True)
         sides = active.columns(0, half).op("Pad", whole(0, 0, 1, 0))[beside].op("Flatten")
         pooled = mention.means(hidden.columns(half, 2 * half).op("Relu"), half)
         read = active.beside(sides, grid.rounded(pooled)[mention.group])
-        kernel = np.vstack([*map(on_grid, output_parts(weights))])
+        kernel = grid.stacked(output_parts(weights))
         logits = grid.close_product(read, kernel, weights["output_bias_mean"])
         if "output_shortcut" in weights:
             logits += table.columns(end, end + kernel.shape[1])[row]
