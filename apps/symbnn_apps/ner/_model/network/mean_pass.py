@@ -81,8 +81,7 @@ class MeanNetwork:
     def _embedding_graph(self, width: int, in_bytes: bool) -> Run:
         """From rows of an encoding to a 1, their embeddings, and any shortcut's logits."""
         graph, grid, weights = Graph(), FineGrid(), self.weights
-        fineness = 256 if "steps" in weights else 64  # Bytes add rounding of their own later.
-        kernel = np.pad(on_grid(weights["embedding_kernel"], fineness), [(0, 0), (1, 0)])
+        kernel = np.pad(on_grid(weights["embedding_kernel"]), [(0, 0), (1, 0)])
         bias = np.append(1, weights["embedding_bias"])
         if (shortcut := weights.get("output_shortcut")) is not None:
             shortcut = np.pad(on_grid(shortcut), [(0, len(kernel) - width), (0, 0)])
@@ -121,7 +120,7 @@ class MeanNetwork:
         )
         blocks = [layout.embedding, *np.repeat(layout.neighbours, 2), *[layout.summary] * 2]
         parts = np.split(weights["hidden_kernel_mean"], np.cumsum(blocks))
-        hidden = grid.product(inputs, grid.stacked(parts), weights["hidden_bias_mean"])
+        hidden = grid.close_product(inputs, grid.stacked(parts), weights["hidden_bias_mean"])
 
         grid = self.hidden_grid
         active = grid.rounded(hidden, relu=True)
