@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from symbnn_apps._cli import classify_arguments, ner, regress_arguments
+from symbnn_apps._cli.ner import add_ner
+from symbnn_apps._cli.table_arguments import add_classify, add_regress
 from symbnn_apps._files.errors import InputError, note, printable, report_error
 from symbnn_core import packages
 
@@ -39,12 +40,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     version = f"symbnn {metadata.version('tfp-symbnn')}"
     parser.add_argument("--version", action="version", version=version)
-    subparsers = parser.add_subparsers(
-        title="applications", metavar="{ner,regress,classify}", required=True
-    )
-    ner.add_commands(subparsers)
-    regress_arguments.add_commands(subparsers)
-    classify_arguments.add_commands(subparsers)
+    subparsers = parser.add_subparsers(title="applications", required=True)
+    add_ner(subparsers)
+    add_regress(subparsers)
+    add_classify(subparsers)
     return parser
 
 
@@ -54,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        packages.require(args.prog, *_NEEDS.get(args.prog.split()[-1], ()))
+        packages.require(args.prog, *_NEEDS.get(args.command, ()))
         status = args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:

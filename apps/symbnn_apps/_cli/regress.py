@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from symbnn_apps._cli import table_commands, table_output, table_predictions
+from symbnn_apps._cli.options import chosen
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.guard import check_outputs
 from symbnn_apps._tables.reading.cells import all_numbers
@@ -65,7 +66,7 @@ def predict(args: argparse.Namespace) -> None:
 
 def suggest(args: argparse.Namespace) -> None:
     """Writes the table's rows that are most worth trying, with their predictions."""
-    choice = {name: getattr(args, name) for name in ("count", "minimise", "target", "seed")}
+    choice = chosen(args, "count", "minimise", "target", "seed")
     table_predictions.write_predictions(
         args,
         load_regressor,

@@ -1,50 +1,58 @@
-"""The arguments that `regress` and `classify` share."""
+"""The arguments of `symbnn regress` and `classify`. Nothing heavy is imported until one runs."""
 
 import argparse
 import importlib
-from collections.abc import Callable, Sequence
 
 from symbnn_apps._cli import options
-from symbnn_apps._cli.options import Subparsers, number_between
+from symbnn_apps._cli.options import Parser, Subparsers, add_list, add_number, add_switch
 from symbnn_apps._tables import limits
+from symbnn_apps.regression._experiments.catalogue import ENERGY_SCHEMES, UCI_SHAPES
 
 
-def add_application(
-    subparsers: Subparsers,
-    name: str,
-    about: str,
-    commands: Sequence[tuple[str, Callable[[argparse.ArgumentParser], None], str]],
-) -> None:
-    """Adds an application. Each command has a name, a function to add its arguments, and a summary.
-
-    A command runs the function of its name in the module `_cli.NAME`, which is imported only then.
-    """
-
-    def run(args: argparse.Namespace) -> None:
-        getattr(importlib.import_module(f"{__package__}.{name}"), args.command)(args)
-
-    application = subparsers.add_parser(name, help=about, description=about)
-    parsers = application.add_subparsers(title="commands", dest="command", required=True)
-    for command, add_arguments, summary in commands:
-        parser = parsers.add_parser(command, help=summary, description=summary)
-        add_arguments(parser)
-        parser.set_defaults(run=run)
-
-
-def add_train(parser: argparse.ArgumentParser, conformal: str) -> None:
-    """Adds the arguments of `train`. `conformal` names what a conformal model gives."""
-    add_table(parser)
-    _add_columns(
-        parser,
-        "--target",
-        "column to predict: a name, or an index from 0 in a file with no header",
-        required=True,
+def add_regress(subparsers: Subparsers) -> None:
+    """Adds `regress` and its commands."""
+    about = "regression on tables, with intervals"
+    command = options.add_application(subparsers, "regress", about, _run)
+    _train(train := command("train", "train a regressor on a table"), "intervals")
+    train.add_argument(
+        "--likelihood",
+        choices=limits.LIKELIHOODS,
+        default="auto",
+        help="what values the targets can take (default: chosen from each column)",
     )
-    _add_columns(parser, "--drop", "column to leave out, such as an identifier")
-    _add_columns(parser, "--categorical", "column of codes to read as categories, not numbers")
+    _predict_numbers(command("predict", "write predictions and intervals for a table's rows"))
+    _evaluate(command("evaluate", "score a regressor on a table that has its targets"))
+    _suggest(command("suggest", "write the candidates most worth trying next"))
+    _toy(command("toy", "draw the paper's four-panel figure; needs no data"))
+    _energy(command("energy", "run the paper's Energy experiment"))
+    _benchmark(command("benchmark", "run the eight UCI tables on their standard splits"))
+
+
+def add_classify(subparsers: Subparsers) -> None:
+    """Adds `classify` and its commands."""
+    about = "classification of a table's rows, with probabilities and doubts"
+    command = options.add_application(subparsers, "classify", about, _run)
+    _train(command("train", "train a classifier on a table"), "sets of classes")
+    predict = command("predict", "write classes and probabilities for a table's rows")
+    _predict(predict, None, "a conformal model's set holds the class (default: 0.95)")
+    _evaluate(command("evaluate", "score a classifier on a labelled table"))
+
+
+def _run(args: argparse.Namespace) -> None:
+    """Runs the function of the command's name, in `regress.py` or `classify.py`."""
+    getattr(importlib.import_module(f"{__package__}.{args.application}"), args.command)(args)
+
+
+def _train(parser: Parser, conformal: str) -> None:
+    """`conformal` names what a conformal model gives."""
+    _add_table(parser)
+    target = "column to predict: a name, or an index from 0 in a file with no header"
+    add_list(parser, "--target", target, metavar="COL", required=True)
+    add_list(parser, "--drop", "column to leave out, such as an identifier", metavar="COL")
+    add_list(parser, "--categorical", "column of codes to read as categories", metavar="COL")
     _add_missing(parser, "refuse")
     options.add_training_options(parser)
-    add_steps(parser)
+    _add_steps(parser)
     _add_plot(parser)
     group = parser.add_mutually_exclusive_group()
     for flag, rows in (
@@ -52,45 +60,80 @@ def add_train(parser: argparse.ArgumentParser, conformal: str) -> None:
         ("--hold-out-group", "whole groups of rows that share this column's value"),
     ):
         group.add_argument(flag, metavar="COL", help=f"hold out {rows}, not rows at random")
-    parser.add_argument(
-        "--conformal",
-        action="store_true",
-        help=f"keep the held-out rows from the model, and calibrate its {conformal} on them",
-    )
+    calibrate = f"keep the held-out rows from the model, and calibrate its {conformal} on them"
+    add_switch(parser, "--conformal", calibrate)
 
 
-def add_predict(parser: argparse.ArgumentParser, level: float | None, holds: str) -> None:
-    """Adds the arguments of `predict`. `level` is the default probability of what `holds`."""
+def _predict(parser: Parser, level: float | None, holds: str) -> None:
+    """`level` is the default probability of what `holds`."""
     _add_model_and_table(parser)
-    _add_columns(
-        parser, "--keep", "column to copy to the output, besides those dropped in training"
-    )
-    parser.add_argument(
-        "--level",
-        type=number_between(0.01, 0.9999),
-        default=level,
-        metavar="P",
-        help=f"probability that {holds} (default: 0.95)",
-    )
-    parser.add_argument(
-        "--out",
-        metavar="FILE",
-        help="write here, not to standard output; Parquet if named .parquet",
-    )
-    parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
+    keep = "column to copy to the output, besides those dropped in training"
+    add_list(parser, "--keep", keep, metavar="COL")
+    add_number(parser, "--level", 0.01, 0.9999, level, f"probability that {holds}")
+    out = "write here, not to standard output; Parquet if named .parquet, and else CSV"
+    parser.add_argument("--out", metavar="FILE", help=out)
+    add_switch(parser, "--force", "replace FILE if it exists")
 
 
-def add_evaluate(parser: argparse.ArgumentParser) -> None:
-    """Adds the arguments of `evaluate`."""
+def _predict_numbers(parser: Parser) -> None:
+    _predict(parser, 0.95, "an interval holds")
+    meaning = "probabilities whose quantiles to add as columns"
+    probability = options.number_between(0.0001, 0.9999)
+    add_list(parser, "--quantiles", meaning, type=probability, metavar="P")
+
+
+def _evaluate(parser: Parser) -> None:
     _add_model_and_table(parser)
     _add_plot(parser)
-    parser.add_argument("--force", action="store_true", help="replace FIGURE if it exists")
-    add_json(parser)
+    add_switch(parser, "--force", "replace FIGURE if it exists")
+    add_switch(parser, "--json", "print JSON")
 
 
-def _add_model_and_table(parser: argparse.ArgumentParser) -> None:
+def _suggest(parser: Parser) -> None:
+    _predict_numbers(parser)
+    add_number(parser, "--count", 1, limits.MAX_SUGGESTIONS, 1, "how many rows to pick")
+    add_switch(parser, "--minimise", "seek a low target, not a high one")
+    parser.add_argument("--target", metavar="COL", help="which target, if the model has several")
+
+
+def _toy(parser: Parser) -> None:
+    parser.add_argument(
+        "--out", default="toy.png", metavar="FIGURE", help="figure to write (default: toy.png)"
+    )
+    add_switch(parser, "--force", "replace FIGURE if it exists")
+    seed = "seed of the data and the networks; the default resembles the paper's figure"
+    add_number(parser, "--seed", 0, options.MAX_SEED, 5, seed)
+    options.add_logdir(parser)
+    _add_steps(parser)
+
+
+def _energy(parser: Parser) -> None:
+    _add_table(parser)
+    add_list(parser, "--scheme", "schemes to run (default: all)", choices=ENERGY_SCHEMES)
+    seed = options.number_between(0, options.MAX_SEED)
+    add_list(parser, "--seed", "seeds of the splits (default: 0 to 5)", type=seed, metavar="N")
+    _add_experiment(parser, None)
+
+
+def _benchmark(parser: Parser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="folder that data_scripts/uci.py filled")
+    add_list(parser, "--table", "tables to run (default: all)", choices=list(UCI_SHAPES))
+    add_number(parser, "--splits", 1, 20, 20, "run only the first N splits, of which protein has 5")
+    _add_experiment(parser, "uci-results.json")
+
+
+def _add_experiment(parser: Parser, results: str | None) -> None:
+    meaning = "keep finished runs in this file, and skip those already in it"
+    meaning += f" (default: {results})" if results else ""
+    parser.add_argument("--results", default=results, metavar="FILE", help=meaning)
+    options.add_logdir(parser)
+    _add_steps(parser)
+    add_switch(parser, "--json", "print JSON")
+
+
+def _add_model_and_table(parser: Parser) -> None:
     parser.add_argument("model", metavar="M", help="model that `train` wrote")
-    add_table(parser)
+    _add_table(parser)
     _add_missing(parser, None)
     parser.add_argument(
         "--unknown",
@@ -99,50 +142,25 @@ def _add_model_and_table(parser: argparse.ArgumentParser) -> None:
         help="for a category that training never saw: refuse it (default), or average over the "
         "known ones, which adds to the doubt",
     )
-    parser.add_argument(
-        "--samples",
-        type=number_between(2, limits.MAX_SAMPLES),
-        default=100,
-        metavar="N",
-        help="draws of the weights (default: 100)",
-    )
+    add_number(parser, "--samples", 2, limits.MAX_SAMPLES, 100, "draws from the posterior")
     options.add_seed(parser)
 
 
-def add_table(parser: argparse.ArgumentParser) -> None:
-    """Adds the table and the options for reading it."""
-    parser.add_argument(
-        "table",
-        metavar="TABLE",
-        help="CSV, TSV, white-space, xlsx or Parquet file, or a folder of Parquet files",
-    )
+def _add_table(parser: Parser) -> None:
+    formats = "CSV, TSV, white-space, xlsx or Parquet file, or a folder of Parquet files"
+    parser.add_argument("table", metavar="TABLE", help=formats)
     group = parser.add_argument_group("reading the table", "Seldom needed: a message will ask.")
     options.add_encoding(group)  # type: ignore[arg-type]
-    group.add_argument(
-        "--separator",
-        choices=["comma", "semicolon", "tab", "pipe", "space"],
-        help="what stands between cells",
-    )
+    separators = ["comma", "semicolon", "tab", "pipe", "space"]
+    group.add_argument("--separator", choices=separators, help="what stands between cells")
     group.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark")
     group.add_argument("--dates", choices=limits.DATE_ORDERS, help="how to read 01/02/24")
-    group.add_argument(
-        "--header-line",
-        type=number_between(0, 10_000),
-        metavar="N",
-        help="line of the column names, or 0 if there are none",
-    )
+    header = "line of the column names, or 0 if there are none"
+    add_number(group, "--header-line", 0, 10_000, None, header)  # type: ignore[arg-type]
     group.add_argument("--sheet", metavar="NAME", help="sheet of a workbook")
 
 
-def _add_columns(
-    parser: argparse.ArgumentParser, flag: str, about: str, *, required: bool = False
-) -> None:
-    parser.add_argument(
-        flag, nargs="+", action="extend", default=[], required=required, metavar="COL", help=about
-    )
-
-
-def _add_missing(parser: argparse.ArgumentParser, default: str | None) -> None:
+def _add_missing(parser: Parser, default: str | None) -> None:
     parser.add_argument(
         "--missing",
         choices=limits.MISSING_RULES,
@@ -152,22 +170,11 @@ def _add_missing(parser: argparse.ArgumentParser, default: str | None) -> None:
     )
 
 
-def add_steps(parser: argparse.ArgumentParser) -> None:
-    """Adds `--steps`."""
-    parser.add_argument(
-        "--steps",
-        type=number_between(1, limits.MAX_STEPS),
-        metavar="N",
-        help="training steps of each round, in place of the usual number",
-    )
+def _add_steps(parser: Parser) -> None:
+    meaning = "training steps of each round, in place of the usual number"
+    add_number(parser, "--steps", 1, limits.MAX_STEPS, None, meaning)
 
 
-def _add_plot(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--plot", metavar="FIGURE", help="draw predictions and calibration to a .png, .svg or .pdf"
-    )
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    """Adds `--json`."""
-    parser.add_argument("--json", action="store_true", help="print JSON")
+def _add_plot(parser: Parser) -> None:
+    meaning = "draw predictions and calibration to a .png, .svg or .pdf"
+    parser.add_argument("--plot", metavar="FIGURE", help=meaning)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from symbnn_apps._cli import table_output
+from symbnn_apps._cli.options import chosen
 from symbnn_apps._files.errors import note
 from symbnn_apps._files.files import reserved
 from symbnn_apps._files.guard import check_outputs, check_training_outputs
@@ -60,24 +61,10 @@ def train(
     )
     check_plot(args.plot)
     table = read(args)
-    data = training_set(
-        table,
-        table,
-        args.target,
-        drop=args.drop,
-        categorical=args.categorical,
-        missing=args.missing,
-        classes=classes,
-        notify=note,
-    )
-    hold_out = HoldOut(
-        data,
-        args.seed,
-        table=table,
-        time=args.hold_out_time,
-        group=args.hold_out_group,
-        conformal=args.conformal,
-    )
+    columns = chosen(args, "drop", "categorical", "missing")
+    data = training_set(table, table, args.target, **columns, classes=classes, notify=note)
+    held_by = {"time": args.hold_out_time, "group": args.hold_out_group}
+    hold_out = HoldOut(data, args.seed, table=table, **held_by, conformal=args.conformal)
     incomplete = len(table) - len(data.y)
     del table  # A workbook is in memory.
     fit_model, target_uses = plan(data)
@@ -90,8 +77,7 @@ def train(
             table_output.print_columns(data.schema, target_uses)
             dropped = f" ({incomplete:,} incomplete left out)" if incomplete else ""
             print(f"\n{len(data.y):,} rows{dropped}", flush=True)
-        options = {name: getattr(args, name) for name in ("seed", "steps", "conformal")}
-        settings = [options, target_uses, data.schema.to_json()]
+        settings = [chosen(args, "seed", "steps", "conformal"), target_uses, data.schema.to_json()]
         run = fingerprint(settings, *data.inputs, data.y, hold_out.held)
         checkpoint = Checkpoint(args.out, run, resume=args.resume)
         monitor = Monitor("training", args.logdir, checkpoint)

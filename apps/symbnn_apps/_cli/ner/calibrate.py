@@ -4,45 +4,38 @@ import argparse
 import json
 from typing import Any
 
-from symbnn_apps._cli.ner.options import (
-    add_gold_columns,
-    add_labels,
-    add_model,
-    add_number,
-    model_files,
-)
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_number, add_switch, chosen
 from symbnn_apps._files.files import reserved
 from symbnn_apps._files.guard import check_outputs
-from symbnn_apps.ner._settings import TagSettings
 
 SUMMARY = "refit a tagger's confidence on labelled text, and promise a precision"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
     parser.add_argument(
         "labelled", metavar="LABELLED", help="a fair sample of your text that M never trained on"
     )
-    add_model(parser)
+    shared.add_model(parser)
     parser.add_argument("--out", required=True, metavar="M2", help="model file to write")
-    parser.add_argument("--force", action="store_true", help="replace M2 if it exists")
+    add_switch(parser, "--force", "replace M2 if it exists")
     add_number(parser, "--precision", 0.0, 1.0, None, "store a threshold that gives this precision")
-    add_labels(parser, "judge only these entity types")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    add_gold_columns(parser)
+    shared.add_labels(parser, "judge only these entity types")
+    add_switch(parser, "--json", "print one JSON object")
+    shared.add_gold_columns(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from symbnn_apps.ner._corpora.corpus import Columns
-    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._workflows.promises.calibrate import calibrate
 
-    check_outputs([args.out], [args.labelled, *model_files(args)], force=args.force)
+    check_outputs([args.out], [args.labelled, *shared.model_files(args)], force=args.force)
     columns = Columns(args.token_column, args.tag_column)
-    options = {name: getattr(args, name) for name in ("precision", "labels", "encoding")}
+    options = chosen(args, "precision", "labels", "encoding")
     with reserved(args.out, force=args.force):
-        runner = Runner.load(args.model, TagSettings(encoder=args.encoder))
+        runner = shared.load_runner(args)
         report = calibrate(args.labelled, runner, args.out, columns=columns, **options)
     print(json.dumps(report) if args.json else "\n".join(_lines(report)))
 

@@ -4,14 +4,8 @@ import argparse
 import json
 from typing import Any
 
-from symbnn_apps._cli.ner.options import (
-    add_column,
-    add_gold_columns,
-    add_labels,
-    add_model_options,
-    model_files,
-    values,
-)
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_switch, chosen
 from symbnn_apps._files.errors import printable
 from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._settings import TagSettings
@@ -20,28 +14,24 @@ from symbnn_core.text_table import aligned
 SUMMARY = "score a tagger, or predictions, on labelled text"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
     parser.add_argument(
         "file", metavar="FILE", help="CoNLL, JSON records, or a Label Studio or doccano export"
     )
-    add_labels(parser, "score only these entity types")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    shared.add_labels(parser, "score only these entity types")
+    add_switch(parser, "--json", "print one JSON object")
     parser.add_argument(
         "--plot", metavar="F", help="draw reliability, and precision by coverage (.png, .svg, .pdf)"
     )
-    parser.add_argument("--force", action="store_true", help="replace the plot if it exists")
-    parser.add_argument(
-        "--strict",
-        action="store_true",
-        help="count only well-formed entities (default: conlleval's rules)",
-    )
+    add_switch(parser, "--force", "replace the plot if it exists")
+    add_switch(parser, "--strict", "count only well-formed entities (default: conlleval's rules)")
     parser.add_argument(
         "--predictions", metavar="F", help="score the labels in this file, not a model's"
     )
-    add_column(parser, "predicted", "score the tags in this column of F, or else of FILE")
-    add_model_options(parser)
-    add_gold_columns(parser)
+    shared.add_column(parser, "predicted", "score the tags in this column of F, or else of FILE")
+    shared.add_model_options(parser)
+    shared.add_gold_columns(parser)
     parser.add_argument(
         "--map",
         type=_label_map,
@@ -63,15 +53,16 @@ def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from symbnn_apps.ner import Tagger, evaluate
 
-    check_outputs([args.plot], [args.file, args.predictions, *model_files(args)], force=args.force)
-    settings = values(args, TagSettings)
+    read = [args.file, args.predictions, *shared.model_files(args)]
+    check_outputs([args.plot], read, force=args.force)
+    settings = shared.values(args, TagSettings)
     has_predictions = args.predictions is not None or args.predicted_column is not None
     # A minimum of 0 leaves nothing out, so predictions need no model for it.
     least = (args.min_confidence or None) if has_predictions else args.min_confidence
     is_default = args.model is None and least is None and TagSettings(**settings) == TagSettings()
     tagger = None if is_default else Tagger(args.model, min_confidence=least, **settings)
-    names = ("labels", "strict", "predictions", "predicted_column", "token_column", "tag_column")
-    options = {name: getattr(args, name) for name in (*names, "encoding", "plot", "force")}
+    options = chosen(args, "labels", "strict", "predictions", "encoding", "plot", "force")
+    options |= chosen(args, "predicted_column", "token_column", "tag_column")
     scores = evaluate(args.file, tagger, progress=True, label_map=args.map, **options)
     print(json.dumps(scores) if args.json else "\n".join(_score_table(scores)))
 

@@ -5,17 +5,10 @@ import dataclasses
 import sys
 from typing import TYPE_CHECKING
 
-from symbnn_apps._cli.ner.options import (
-    add_files,
-    add_formats_and_fields,
-    add_gold_columns,
-    add_labels,
-    add_model,
-    add_number,
-    model_files,
-)
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_number, add_switch
 from symbnn_apps._files.errors import InputError, note, printable
-from symbnn_apps.ner._settings import Redaction, TagSettings
+from symbnn_apps.ner._settings import Redaction
 from symbnn_apps.ner._sources.reading import INPUT_FORMATS, Reading
 
 if TYPE_CHECKING:
@@ -24,21 +17,19 @@ if TYPE_CHECKING:
 SUMMARY = "replace people, places, organisations and identifiers in files of text and records"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
-    add_files(parser)
+    shared.add_files(parser)
     types = "the model's, or EMAIL, PHONE, ADDRESS, DATE and ID"
     usual = "all but MISC, TIME, MONEY, PERCENT and dates without a day and a year"
-    add_labels(parser, f"remove only these types: {types} (default: {usual})")
-    parser.add_argument(
-        "--pseudonyms", action="store_true", help="write [PER_1], [PER_2]: a number for each name"
-    )
+    shared.add_labels(parser, f"remove only these types: {types} (default: {usual})")
+    add_switch(parser, "--pseudonyms", "write [PER_1], [PER_2]: a number for each name")
     parser.add_argument("--key", metavar="F", help="keep the pseudonyms in this file, between runs")
     parser.add_argument("--always", metavar="F", help="also remove these terms, one on each line")
     parser.add_argument("--never", metavar="F", help="keep these terms, one on each line")
     parser.add_argument("--out", metavar="F", help="write to this file or, for several, folder")
-    parser.add_argument("--force", action="store_true", help="replace outputs that exist")
-    add_model(parser, Redaction.MODEL)
+    add_switch(parser, "--force", "replace outputs that exist")
+    shared.add_model(parser, Redaction.MODEL)
     least = "remove each word with this chance of being in a person's name"
     add_number(parser, "--threshold", 0.0, 1.0, None, f"{least} (default: {Redaction.threshold})")
     parser.add_argument(
@@ -46,14 +37,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     add_number(parser, "--recall", 0.0, 1.0, None, "use the threshold that promises this on L")
     formats = [format for format in INPUT_FORMATS if format != "conll"]
-    add_formats_and_fields(parser, formats, "redact only this field (default: all)")
-    add_gold_columns(parser)
+    shared.add_formats_and_fields(parser, formats, "redact only this field (default: all)")
+    shared.add_gold_columns(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
     from symbnn_apps._files.source import STANDARD_INPUT, read_text
-    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._workflows.redaction.files import RedactedFiles
     from symbnn_apps.ner._workflows.redaction.placeholders import Pseudonyms
     from symbnn_apps.ner._workflows.redaction.run import running
@@ -62,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--recall needs --labelled, and takes the place of --threshold")
     only_reports = args.labelled is not None and not args.files and args.out is None
     reading = Reading(args.input_format, None, args.encoding, args.text_field, args.id_field)
-    others = [*model_files(args), args.labelled, args.always, args.never]
+    others = [*shared.model_files(args), args.labelled, args.always, args.never]
     paths = args.files or [STANDARD_INPUT]
     files = RedactedFiles(paths, args.out, reading, others, args.key, force=args.force)
     always, never = (
@@ -71,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     )
     threshold = Redaction.threshold if args.threshold is None else args.threshold
     choices = Redaction(args.labels, threshold, args.pseudonyms, args.key, always, never)
-    runner = Runner.load(args.model or Redaction.MODEL, TagSettings(encoder=args.encoder))
+    runner = shared.load_runner(args, Redaction.MODEL)
     if args.labelled is not None:
         threshold, report = _promise(args, runner, choices)
         print(*map(printable, report), sep="\n", file=sys.stdout if only_reports else sys.stderr)

@@ -7,18 +7,10 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
-from symbnn_apps._cli.ner.options import (
-    add_files,
-    add_input_format,
-    add_model_options,
-    add_number,
-    model_files,
-    reading,
-    values,
-)
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_number, add_switch
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.guard import check_outputs
-from symbnn_apps.ner._settings import TagSettings
 
 if TYPE_CHECKING:
     from symbnn_apps.ner._workflows.review.decisions import Decisions
@@ -27,18 +19,17 @@ if TYPE_CHECKING:
 SUMMARY = "correct the model's entities in a browser, and keep them as labels"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
-    add_files(parser)
+    shared.add_files(parser)
     parser.add_argument(
         "--out", required=True, metavar="LABELS", help="file of labels to start or to add to"
     )
-    add_number(
-        parser, "--port", 0, 65_535, None, "port on 127.0.0.1 (default: 8737, or a free one)"
-    )
-    parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
-    add_model_options(parser)
-    add_input_format(parser)
+    port = "port on 127.0.0.1 (default: 8737, or a free one)"
+    add_number(parser, "--port", 0, 65_535, None, port)
+    add_switch(parser, "--no-browser", "only print the page's address")
+    shared.add_model_options(parser)
+    shared.add_input_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -47,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from symbnn_apps.ner._workflows.review.server import listen, server_on
     from symbnn_apps.ner._workflows.review.worklist import finished_keys
 
-    check_outputs([args.out], model_files(args), force=True)
+    check_outputs([args.out], shared.model_files(args), force=True)
     with open_decisions(args.out) as decisions, listen(args.port) as listener:
         review, failures = _prepare(args, decisions)
         server = server_on(listener, review)
@@ -66,14 +57,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _prepare(args: argparse.Namespace, decisions: "Decisions") -> tuple["Review", int]:
     """Tags the inputs, and returns their review and how many of them failed."""
-    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.review.items import collect_items, unfiltered
     from symbnn_apps.ner._workflows.review.server import Review
 
-    inputs = InputFiles(args.files, reading(args), args.out, adds_to=True)
+    inputs = InputFiles(args.files, shared.reading(args), args.out, adds_to=True)
     check_outputs([], [*inputs.files, args.out], force=False)
-    runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
+    runner = shared.load_runner(args)
     least = runner.model.threshold if args.min_confidence is None else args.min_confidence
     items = collect_items(unfiltered(runner, inputs.read(runner.settings.batch_size)), least)
     if not items:

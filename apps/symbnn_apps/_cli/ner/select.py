@@ -2,28 +2,17 @@
 
 import argparse
 
-from symbnn_apps._cli.ner.options import (
-    add_files,
-    add_input_format,
-    add_model,
-    add_number,
-    add_output,
-    format_for,
-    model_files,
-    reading,
-)
-from symbnn_apps._cli.options import add_seed
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_number, add_seed
 from symbnn_apps._files.errors import note
-from symbnn_apps._files.guard import check_outputs
 from symbnn_apps.ner._limits import MAX_SELECTED
-from symbnn_apps.ner._settings import TagSettings
 
 SUMMARY = "choose the sentences most worth labelling"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
-    add_files(parser)
+    shared.add_files(parser)
     add_number(parser, "--count", 1, MAX_SELECTED, 100, "sentences to choose")
     parser.add_argument(
         "--labelled",
@@ -32,26 +21,21 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="L",
         help="pass over the sentences in this file of labels; may be repeated",
     )
-    add_output(parser)
-    add_model(parser)
+    shared.add_output(parser)
+    shared.add_model(parser)
     add_seed(parser)
-    add_input_format(parser)
+    shared.add_input_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
     from symbnn_apps.ner._corpora.corpus import Columns, read_corpus
-    from symbnn_apps.ner._model.runner import Runner
     from symbnn_apps.ner._output.writers import json_lines
-    from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.selection.shortlist import Shortlist, doubts
     from symbnn_apps.ner._workflows.tag_files import write_out
 
-    format_for(args.out, ["jsonl"])
-    inputs = InputFiles(args.files, reading(args), args.out)
-    read = [*inputs.files, *args.labelled, *model_files(args)]
-    check_outputs([args.out], read, force=args.force)
-    runner = Runner.load(args.model, TagSettings(seed=args.seed, encoder=args.encoder))
+    shared.format_for(args.out, ["jsonl"])
+    inputs, runner = shared.checked_inputs(args, *args.labelled), shared.load_runner(args)
     corpora = (read_corpus(f, Columns(), args.encoding, runner.model.cuts) for f in args.labelled)
     shortlist = Shortlist(args.count, (sentence for corpus in corpora for sentence in corpus))
     for measured in doubts(runner, inputs.read(runner.settings.batch_size)):

@@ -5,77 +5,54 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from symbnn_apps._cli.ner.options import (
-    add_files,
-    add_input_format,
-    add_jobs,
-    add_labels,
-    add_model_options,
-    add_number,
-    add_output,
-    format_for,
-    model_files,
-    reading,
-    values,
-)
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_number, add_switch
 from symbnn_apps._files.errors import InputError
-from symbnn_apps._files.guard import check_outputs
-from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing, TagSettings
+from symbnn_apps.ner._settings import BUNDLED_MODELS, Listing
 
 if TYPE_CHECKING:
     from symbnn_apps.ner._output.writers import Writer
-
 
 SUMMARY = "find the entities in files, folders or standard input"
 
 _FORMATS = ("jsonl", "csv", "tsv", "conll", "html")  # Those that a suffix can choose.
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
-    add_files(parser)
+    shared.add_files(parser)
     parser.add_argument(
         "--format",
-        choices=["jsonl", "csv", "tsv", "conll", "html", "text", "records", "label-studio"],
+        choices=[*_FORMATS, "text", "records", "label-studio"],
         help="a JSON line or a row for each entity, IOB2 tags, a review page, marked-up text, "
         "labelled records, or tasks for Label Studio (default: by the suffix of F, or else jsonl)",
     )
-    parser.add_argument(
-        "--tokens", action="store_true", help="with jsonl, a line for each token instead"
-    )
+    add_switch(parser, "--tokens", "with jsonl, a line for each token instead")
     parser.add_argument(
         "--color",
         choices=["auto", "always", "never"],
         default="auto",
         help="colour the text format (default: on a terminal, unless NO_COLOR is set)",
     )
-    add_output(parser)
-    add_model_options(parser)
+    shared.add_output(parser)
+    shared.add_model_options(parser)
     add_number(parser, "--max-confidence", 0.0, 1.0, None, "leave out more confident entities")
-    add_labels(parser, "list only these entity types")
-    parser.add_argument(
-        "--near-misses", action="store_true", help="also list spans that were almost entities"
-    )
-    add_input_format(parser)
-    add_jobs(parser)
+    shared.add_labels(parser, "list only these entity types")
+    add_switch(parser, "--near-misses", "also list spans that were almost entities")
+    shared.add_input_format(parser)
+    shared.add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Runs the command."""
-    from symbnn_apps.ner._model.runner import Runner
-    from symbnn_apps.ner._sources.inputs import InputFiles
     from symbnn_apps.ner._workflows.tag_files import tag_files, write_out
 
-    args.format = args.format or format_for(args.out, _FORMATS)
+    args.format = args.format or shared.format_for(args.out, _FORMATS)
     if args.tokens and args.format != "jsonl":
         raise InputError("--tokens needs --format jsonl")
-    inputs = InputFiles(args.files, reading(args, json_as_text=True), args.out)
-    check_outputs([args.out], [*inputs.files, *model_files(args)], force=args.force)
-    if args.jobs:
-        os.environ["OMP_NUM_THREADS"] = "1"  # A transformer heeds it, here and in the workers.
-    runner = Runner.load(args.model, TagSettings(**values(args, TagSettings)))
+    inputs, runner = shared.checked_inputs(args, json_as_text=True), shared.load_runner(args)
     to_terminal = args.out is None and sys.stdout.isatty()
-    listing = Listing(**values(args, Listing))
+    listing = Listing(**shared.values(args, Listing))
     writer = _writer(args, to_terminal, len(inputs.files))
     pieces = tag_files(inputs, runner, listing, writer, jobs=args.jobs, progress=not to_terminal)
     write_out(pieces, inputs, args.out, force=args.force)

@@ -3,8 +3,8 @@
 import argparse
 import functools
 
-from symbnn_apps._cli.ner.options import add_gold_columns, add_number, model_names, values
-from symbnn_apps._cli.options import add_training_options
+from symbnn_apps._cli.ner import shared
+from symbnn_apps._cli.options import Parser, add_number, add_training_options, chosen
 from symbnn_apps._training.devices import start_tensorflow
 from symbnn_apps.ner._limits import MAX_EPOCHS
 from symbnn_apps.ner._settings import MASKS, TrainSettings
@@ -12,7 +12,7 @@ from symbnn_apps.ner._settings import MASKS, TrainSettings
 SUMMARY = "train a tagger, or adapt one, on labelled text"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: Parser) -> None:
     """Adds the command's arguments."""
     parser.add_argument("train", nargs="+", metavar="TRAIN", help="labelled files to train on")
     parser.add_argument(
@@ -22,7 +22,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "(default: a tenth of TRAIN)",
     )
     add_training_options(parser)
-    parser.add_argument("--init", metavar="M", help=f"tagger to adapt: a file, or {model_names()}")
+    init = f"tagger to adapt: a file, or {shared.model_names()}"
+    parser.add_argument("--init", metavar="M", help=init)
     parser.add_argument(
         "--terms",
         default="",
@@ -40,14 +41,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="GloVe, word2vec or fastText text file (default: the bundled English vectors)",
     )
     add_number(parser, "--epochs", 1, MAX_EPOCHS, TrainSettings.epochs, "most passes over TRAIN")
-    add_number(
-        parser,
-        "--patience",
-        1,
-        MAX_EPOCHS,
-        TrainSettings.patience,
-        "epochs to wait for a better dev F1",
-    )
+    wait = "epochs to wait for a better dev F1"
+    add_number(parser, "--patience", 1, MAX_EPOCHS, TrainSettings.patience, wait)
     parser.add_argument(
         "--scheme",
         choices=MASKS,
@@ -57,15 +52,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_number(
         parser, "--kl-weight", 0.0, 100.0, TrainSettings.kl_weight, "weight of the KL in the loss"
     )
-    add_gold_columns(parser)
+    shared.add_gold_columns(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from symbnn_apps.ner import train
 
-    names = ["init", "encoder", "embeddings", "token_column", "tag_column", "encoding"]
-    names += ["force", "resume", "logdir", "terms"]
-    options = {name: getattr(args, name) for name in names} | values(args, TrainSettings)
+    options = chosen(args, "init", "encoder", "embeddings", "terms", "force", "resume", "logdir")
+    options |= chosen(args, "token_column", "tag_column", "encoding")
+    options |= shared.values(args, TrainSettings)
     strategy = functools.partial(start_tensorflow, args.strategy)
     train(args.train, args.dev, args.out, strategy=strategy, progress=True, **options)
