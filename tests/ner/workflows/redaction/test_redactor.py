@@ -125,10 +125,10 @@ def test_pseudonyms_group_names_as_the_table_of_entities_does():
     assert numbered().redact(text) == "The [ORG_1] ([ORG_1]) and [ORG_2] met. Then [ORG_2] left."
 
 
-def test_a_key_of_words_in_alphabetical_order_holds(tmp_path):
-    entries = [[7, "PER", "adams", "john"], [3, "ORG", "ag", "siemens"], [2, "LOC", "newyork"]]
+def test_a_key_serves_the_short_forms_of_its_names(tmp_path):
+    entries = [[7, "PER", "john", "adams"], [3, "ORG", "siemens", "ag"], [2, "LOC", "new", "york"]]
     key = tmp_path / "key"
-    key.write_text(json.dumps({"format": "symbnn key", "version": 1, "pseudonyms": entries}))
+    key.write_text(json.dumps({"format": "symbnn key", "version": 2, "pseudonyms": entries}))
     clean = Redactor("fast", key=key, threshold=0.5).redact("Mr Adams left Siemens AG in New York.")
     assert clean == "Mr [PER_7] left [ORG_3] in [LOC_2]."
 

@@ -19,7 +19,6 @@ from symbnn_apps.ner._workflows.redaction.recognisers.numbers import national_di
 PLACEHOLDER = regex.compile(r"\[(\p{Lu}+)(?:_(\d{1,9}))?\]|\b(\p{Lu}{2,})_(\d{1,9})(?=@redacted)")
 
 _KEY_FORMAT = 2
-_ALPHABETICAL = 1  # The format that lists a name's words in that order.
 _LONGEST_PERSON = 3  # In words. A longer name may be two that touch.
 
 
@@ -37,7 +36,6 @@ class Pseudonyms:
     def __init__(self) -> None:
         self._numbers: dict[Name, int] = {}
         self._full = FullNames()
-        self._version = _KEY_FORMAT
         self._last: collections.Counter[str] = collections.Counter()
         self._taken: set[tuple[str, int]] = set()
 
@@ -62,8 +60,6 @@ class Pseudonyms:
 
     def _number(self, name: Name) -> int:
         number = self._numbers.get(name)
-        if number is None and self._version == _ALPHABETICAL:
-            number = self._numbers.get(Name(name.label, tuple(sorted(name.words))))
         while number is None:
             self._last[name.label] += 1
             if (name.label, self._last[name.label]) not in self._taken:
@@ -80,7 +76,7 @@ class Pseudonyms:
                 yield
             finally:
                 entries = [[n, name.label, *name.words] for name, n in self._numbers.items()]
-                key = {"format": "symbnn key", "version": self._version, "pseudonyms": entries}
+                key = {"format": "symbnn key", "version": _KEY_FORMAT, "pseudonyms": entries}
                 with atomic_write(path, private=True) as stream:
                     stream.write(json.dumps(key).encode())
 
@@ -88,11 +84,10 @@ class Pseudonyms:
         try:
             with open(path, "rb") as stream:
                 key = json.load(stream)
-            if key["format"] != "symbnn key" or key["version"] not in (_ALPHABETICAL, _KEY_FORMAT):
+            if key["format"] != "symbnn key" or key["version"] != _KEY_FORMAT:
                 raise ValueError
-            self._version = key["version"]
             for number, label, *words in key["pseudonyms"]:
-                name = Name(label, tuple(" ".join(words).split()))
+                name = Name(label, tuple(words))
                 self._numbers[name] = number
                 self._last[label] = max(self._last[label], number)
                 self._full.add(name)
