@@ -137,6 +137,12 @@ def test_cells_and_headings_decide_together(redact, marked):
     assert redact(given, "a.csv") == clean
 
 
+@pytest.mark.parametrize("note", ['"one\ntwo"', '"a ""b"", c"', '"a, b" ', '"', '"5 inch'])
+def test_quotation_marks_do_not_end_a_pasted_table(redact, note):
+    table = f"See:\nid,surname,note\n1,%s,{note}\n2,%s,{note}\n3,%s,x\n"
+    assert redact(table % ("Long", "will", "rich"), "a.txt") == table % (("[PER]",) * 3)
+
+
 def test_a_dump_of_sql_has_columns(redact):
     dump = (
         "INSERT INTO c (id, `last_name`, zip) VALUES (1, '%s', '%s'),\n(2, '%s', NULL);\n"

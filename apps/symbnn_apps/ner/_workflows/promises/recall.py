@@ -16,7 +16,6 @@ from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.sentences import Sentence
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
-from symbnn_apps.ner._sources.mapped_text import MappedText
 from symbnn_apps.ner._text.pieces import cut_passages
 from symbnn_apps.ner._text.tokenizer import passages_from_text
 from symbnn_apps.ner._workflows.promises import bounds
@@ -88,7 +87,7 @@ def score_words(runner: Runner, documents: Sequence[LabelledDocument], choices: 
     scores, names = [], []
     parts: list[tuple[str | int, int]] = []
     for document, found in zip(documents, findings, strict=True):
-        mapped = undisguised(text := document.text) or MappedText([(text, 0, len(text))])
+        mapped = undisguised(text := document.text)
         chances = np.zeros(len(text))
         for mark in run.marks([Piece(mapped.text)], found, ColumnVerdicts())[0]:
             for start, end in mapped.stretches(mark.start, mark.end):

@@ -1,6 +1,7 @@
 """Redacting files, folders and standard input, carrying on past a bad file."""
 
 import contextlib
+import functools
 import gzip
 import io
 import itertools
@@ -22,7 +23,7 @@ from symbnn_apps._files.source import STANDARD_INPUT, Source, opened
 from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
 from symbnn_apps.ner._workflows.redaction.opening.formats import open_file
-from symbnn_apps.ner._workflows.redaction.opening.paths import NewPaths
+from symbnn_apps.ner._workflows.redaction.opening.paths import new_paths
 from symbnn_apps.ner._workflows.redaction.run import UNREAD_ADVICE, Run
 
 
@@ -88,8 +89,12 @@ class RedactedFiles:
             for path in progress_bar("reading", self._below, wanted=bool(self._out), delay=1):
                 with self._reported(), self._opened(path, piped) as source:
                     read[path] = self._find(run, source, findings)
-            targets = self._targets(self._renamed(run, {path: self._below[path] for path in read}))
-            for path, target in targets.items():
+            below = {path: self._below[path] for path in read}
+            if self._is_folder:
+                redact = functools.partial(run.results, columns=ColumnVerdicts(), is_path=True)
+                new = new_paths({*below.values()}, redact)
+                below = {path: new[own] for path, own in below.items()}
+            for path, target in self._targets(below).items():
                 unread = run.unread
                 with tempfile.TemporaryFile() as result:
                     with self._reported() as failures, self._opened(path, piped) as source:
@@ -99,13 +104,6 @@ class RedactedFiles:
                         shutil.copyfileobj(result, sys.stdout.buffer)
                 if run.unread > unread:
                     self._fail(InputError(f"{source.name}: {UNREAD_ADVICE}"))
-
-    def _renamed(self, run: Run, below: dict[str, PurePath]) -> dict[str, PurePath]:
-        paths, columns = NewPaths([*below.values()] if self._is_folder else []), ColumnVerdicts()
-        findings = list(run.find((own.pieces for own in paths.documents), columns))
-        for document, found in zip(paths.documents, findings, strict=True):
-            run.finish(document, found, columns, is_path=True)
-        return {file: paths[own] if self._is_folder else own for file, own in below.items()}
 
     def _targets(self, below: dict[str, PurePath]) -> dict[str, str | None]:
         out = self._out

@@ -34,11 +34,9 @@ _WORD = regex.compile(
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
 
-def undisguised(text: str) -> MappedText | None:
+def undisguised(text: str) -> MappedText:
     """Reads through any escapes, colour codes, quoting, invisible and full-width characters."""
-    if _DISGUISE.search(text):
-        return MappedText(unescaped(text, 0, len(text), _DISGUISE, _decoded))
-    return None
+    return MappedText(unescaped(text, 0, len(text), _DISGUISE, _decoded))
 
 
 def _decoded(written: str) -> str:

@@ -14,6 +14,7 @@ Edit = tuple[int, int, str]
 """Where characters start and end, and what replaces them."""
 
 _Result = TypeVar("_Result")
+_Next = TypeVar("_Next")
 
 
 class Kind(enum.Enum):
@@ -50,6 +51,10 @@ class Opened(NamedTuple, Generic[_Result]):
 
     pieces: Sequence[Piece]
     finish: Callable[[Sequence[list[Edit]]], _Result]
+
+    def then(self, step: Callable[[_Result], _Next]) -> "Opened[_Next]":
+        """Returns the same document, with one more step in making its result."""
+        return Opened(self.pieces, lambda edits: step(self.finish(edits)))
 
 
 class Mark(NamedTuple):

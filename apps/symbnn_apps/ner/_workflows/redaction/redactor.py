@@ -74,8 +74,7 @@ class Redactor:
         self, documents: Sequence[Opened[_Result]], columns: ColumnVerdicts
     ) -> list[_Result]:
         with running(self._runner, self._choices, self._pseudonyms) as run:
-            findings = list(run.find((own.pieces for own in documents), columns))
-            results = [run.finish(*pair, columns) for pair in zip(documents, findings, strict=True)]
+            results = run.results(documents, columns)
         if run.unread:
             note(f"note: the input {UNREAD_ADVICE}")
         return results

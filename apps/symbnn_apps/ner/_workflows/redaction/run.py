@@ -8,6 +8,7 @@ import regex
 
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._settings import Redaction
+from symbnn_apps.ner._sources.mapped_text import MappedText
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts, with_labels
 from symbnn_apps.ner._workflows.redaction.folding import in_source, undisguised
 from symbnn_apps.ner._workflows.redaction.merging import merged, outside
@@ -78,12 +79,8 @@ class Run:
     ) -> Iterator[Findings]:
         """Yields the marks of each document, and learns from them."""
         least = min(_FAINT, self._choices.threshold)
-        plain = (
-            [piece._replace(text=_plain(piece.text)) for piece in with_labels(own)]
-            for own in documents
-        )
-        tagged = tagged_names(self._runner, plain, self.types, least, name)
-        for pieces, names in tagged:
+        plain = (_undisguised(pieces)[0] for pieces in documents)
+        for pieces, names in tagged_names(self._runner, plain, self.types, least, name):
             found = [_recognised(*pair) for pair in zip(pieces, names, strict=True)]
             judged = columns.judged(pieces, found, is_final=False)
             for piece, own, sure in zip(pieces, found, judged, strict=True):
@@ -115,19 +112,23 @@ class Run:
         is_path: bool = False,
     ) -> _Result:
         """Returns what a document makes of its edits."""
-        maps = [undisguised(piece.text) for piece in document.pieces]
-        pairs = zip(with_labels(document.pieces), maps, strict=True)
-        pieces = [piece._replace(text=own.text) if own else piece for piece, own in pairs]
+        pieces, maps = _undisguised(document.pieces)
         removals = [
-            merged(piece.text, (mark for mark in marks if mark.chance >= self._choices.threshold))
-            for piece, marks in zip(
-                pieces, self.marks(pieces, found, columns, is_path), strict=True
-            )
+            merged(piece.text, (mark for mark in own if mark.chance >= self._choices.threshold))
+            for piece, own in zip(pieces, self.marks(pieces, found, columns, is_path), strict=True)
         ]
         self.replaced += sum(map(len, removals))
         self.unread += sum(mark.label == UNREAD for marks in removals for mark in marks)
-        edits = zip(self._edits(pieces, removals), maps, strict=True)
-        return document.finish([[*in_source(own, its)] if own else its for its, own in edits])
+        edits = zip(maps, self._edits(pieces, removals), strict=True)
+        return document.finish([[*in_source(mapped, own)] for mapped, own in edits])
+
+    def results(
+        self, documents: Sequence[Opened[_Result]], columns: ColumnVerdicts, is_path: bool = False
+    ) -> list[_Result]:
+        """Finds in all of some documents that memory can hold, and then finishes each."""
+        findings = list(self.find((own.pieces for own in documents), columns))
+        pairs = zip(documents, findings, strict=True)
+        return [self.finish(document, found, columns, is_path) for document, found in pairs]
 
     def _learn(self, terms: Terms, piece: Piece, marks: Iterable[Mark]) -> None:
         if marks and not piece.is_unique:
@@ -169,8 +170,11 @@ def running(runner: Runner, choices: Redaction, pseudonyms: Pseudonyms) -> Itera
         yield Run(runner, choices, pseudonyms)
 
 
-def _plain(text: str) -> str:
-    return mapped.text if (mapped := undisguised(text)) else text
+def _undisguised(pieces: Sequence[Piece]) -> tuple[list[Piece], list[MappedText]]:
+    """Returns pieces as they are searched, and the way back from each to what was written."""
+    maps = [undisguised(piece.text) for piece in pieces]
+    pairs = zip(with_labels(pieces), maps, strict=True)
+    return [piece._replace(text=mapped.text) for piece, mapped in pairs], maps
 
 
 def _recognised(piece: Piece, names: list[Mark]) -> list[Mark]:

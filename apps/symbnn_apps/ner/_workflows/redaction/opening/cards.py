@@ -1,6 +1,5 @@
 """vCard and iCalendar. A typed value gets a stand-in of its type, so that the result is valid."""
 
-import functools
 import re
 from collections.abc import Iterator
 
@@ -13,10 +12,8 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     ORG,
     PER,
     PHONE,
-    Edit,
     Kind,
     Opened,
-    applied,
     in_address,
 )
 
@@ -52,8 +49,7 @@ def card_document(source: str, name: str) -> Opened[str]:
     if len(source) < sum(map(len, lines)):
         note(f"note: {name}: embedded files and positions are not read, and are left out")
     spots = (own for line in _LINE.finditer(source) for own in _property(source, line))
-    pieces, finish = spliced(source, spots)
-    return Opened(pieces, lambda edits: _LONG_LINE.sub(rf"\1{line_end} ", finish(edits)))
+    return spliced(source, spots).then(lambda new: _LONG_LINE.sub(rf"\1{line_end} ", new))
 
 
 def _property(source: str, line: re.Match[str]) -> Iterator[Spot]:
@@ -71,8 +67,7 @@ def _property(source: str, line: re.Match[str]) -> Iterator[Spot]:
     elif _STRUCTURE.fullmatch(key):
         yield spot(source, value, Kind.MARKUP)
     elif key in _LINKS:
-        own = spot(source, value, Kind.CODE)
-        yield rewritten(own, value, functools.partial(_link, line[4]))
+        yield spot(source, value, Kind.CODE).then(in_address)
     elif not _ZONE.fullmatch(line[4]):
         parts = [own.span() for own in _COMPONENT.finditer(source, *value)]
         keys = [("last name",), ("first name",)] if key == "N" else [(key,)]
@@ -81,7 +76,3 @@ def _property(source: str, line: re.Match[str]) -> Iterator[Spot]:
             yield spot(
                 source, part, keys=keys[min(number, len(keys) - 1)], escapes=_ESCAPES, **fields
             )
-
-
-def _link(written: str, edits: list[Edit]) -> str:
-    return applied(written, in_address(edits))

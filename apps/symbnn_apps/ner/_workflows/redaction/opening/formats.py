@@ -4,7 +4,7 @@ import codecs
 import functools
 import gzip
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from symbnn_apps._files.errors import InputError, note
 from symbnn_apps._files.source import Source
@@ -14,7 +14,7 @@ from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._workflows.redaction.opening import cards, mail, markup, parquet, records
 from symbnn_apps.ner._workflows.redaction.opening.records import Fail
 from symbnn_apps.ner._workflows.redaction.opening.text import text_document
-from symbnn_apps.ner._workflows.redaction.pieces import Edit, Opened, Piece, together
+from symbnn_apps.ner._workflows.redaction.pieces import Opened, Piece, together
 
 _DEEPEST = 10  # Of messages that are attached as files to messages.
 _OWN_SUFFIXES = {".vcf": "vCard", ".ics": "iCalendar", ".xml": "XML", ".svg": "XML", ".rss": "XML"}
@@ -70,21 +70,19 @@ def _format(source: Source, reading: Reading) -> str:
     return format_of(source, reading)
 
 
-def _attached(source: Source, where: str, fail: Fail, depth: int) -> Iterable[Opened[bytes]]:
+def _attached(source: Source, where: str, fail: Fail, depth: int) -> Opened[bytes]:
+    """Opens a part of a message as one document, whose columns are its own."""
     source.name = f"{where}: {source.name}"
     documents = list(open_file(source, Reading("auto", None, source.codec), fail, depth))
     pack = functools.partial(gzip.compress, mtime=0) if source.is_gzipped else bytes
-    return [together(documents, lambda data: pack(b"".join(data)))]
+    return together(documents, b"".join, source.path).then(pack)
 
 
 def _encoded(documents: Iterable[Opened[str]], source: Source) -> Iterator[Opened[bytes]]:
     encode = codecs.getincrementalencoder(source.codec)("xmlcharrefreplace").encode
-
-    def encoded(mark: bytes, document: Opened[str], edits: Sequence[list[Edit]]) -> bytes:
-        return mark + encode(document.finish(edits), True)
-
     for number, own in enumerate(documents):
-        yield Opened(own.pieces, functools.partial(encoded, b"" if number else source.mark, own))
+        data = own.then(lambda text: encode(text, True))
+        yield data if number else data.then(lambda first: source.mark + first)
 
 
 def _chosen(

@@ -8,7 +8,7 @@ import functools
 import io
 import mimetypes
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from email.message import Message
 
 from symbnn_apps._files.errors import InputError, note
@@ -17,9 +17,9 @@ from symbnn_apps.ner._sources import mail
 from symbnn_apps.ner._workflows.redaction.folding import in_source
 from symbnn_apps.ner._workflows.redaction.opening.mail_headers import open_headers
 from symbnn_apps.ner._workflows.redaction.opening.records import Fail
+from symbnn_apps.ner._workflows.redaction.opening.spots import rewritten, spliced, spot
 from symbnn_apps.ner._workflows.redaction.opening.text import text_spots
 from symbnn_apps.ner._workflows.redaction.pieces import (
-    Edit,
     Kind,
     Opened,
     Piece,
@@ -28,9 +28,10 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     together,
 )
 
-OpenFile = Callable[[Source, str], Iterable[Opened[bytes]]]
+OpenFile = Callable[[Source, str], Opened[bytes]]
 
 _LEFT_OUT = "[A part that could not be read was left out.]\n"
+_NO_DATE = " Thu Jan  1 00:00:00 1970"
 
 
 def mail_documents(
@@ -44,23 +45,22 @@ def mail_documents(
         except InputError as error:
             fail(InputError(f"{letter.where}: {error}; it is left out"))
             continue
-        lead = letter.lead.decode(errors="surrogateescape")
-        sender = re.search(r"From (\S+)(.*)", lead) or re.search("()()$", lead)
-        assert sender
-        written = functools.partial(_written, message, letter, lead, sender)
-        envelope = [Piece(sender[1], Kind.CODE), Piece(sender[2], Kind.CODE)]
-        yield together([Opened(envelope, list), *parts], written, str(letter.number))
+        written = functools.partial(_written, message, letter)
+        yield together([_envelope(letter), *parts], written, str(letter.number))
 
 
-def _written(
-    message: Message, letter: mail.Letter, lead: str, sender: re.Match[str], results: Sequence
-) -> bytes:
-    of_address, of_date = results[0]
-    address = applied(sender[1], in_address(of_address))
-    date = " Thu Jan  1 00:00:00 1970" + "\r" * sender[2].endswith("\r") if of_date else sender[2]
+def _envelope(letter: mail.Letter) -> Opened[bytes]:
+    """Opens the line `From SENDER DATE` that a mailbox has before each message."""
+    lead, spots = letter.lead.decode(errors="surrogateescape"), []
+    if line := re.search(r"From (\S+)(.*?)(?=\r?\n|\Z)", lead):
+        sender, date = (spot(lead, line.span(group), Kind.CODE) for group in (1, 2))
+        spots = [sender.then(in_address), rewritten(date, line.span(2), lambda _: _NO_DATE)]
+    return spliced(lead, spots).then(lambda new: new.encode(errors="surrogateescape"))
+
+
+def _written(message: Message, letter: mail.Letter, results: Sequence) -> bytes:
     out = io.BytesIO()
-    lead = applied(lead, [(sender.start(1), sender.end(2), address + date)])
-    out.write(lead.encode(errors="surrogateescape"))
+    out.write(results[0])  # The envelope. The parts have changed the message itself.
     policy = mail.AsWritten(linesep="\r\n" if re.match(rb"[^\n]*\r\n", letter.data) else "\n")
     email.generator.BytesGenerator(out, mangle_from_=False, policy=policy).flatten(message)
     if letter.lead.strip():  # In a mailbox, a blank line ends each message.
@@ -100,31 +100,23 @@ def _content(part: Message, encoding: str, open_file: OpenFile, where: str) -> O
     name = mail.file_name(part, encoding) or f"part{mimetypes.guess_extension(kind) or ''}"
     is_text = part.get_content_charset() or kind.startswith(("text/", "multipart/"))
     if not is_text or mail.part_bytes(part).startswith(b"\x1f\x8b"):
-        documents = open_file(Source(mail.part_bytes(part), name, encoding), where)
-        return together(list(documents), lambda data: _put(part, b"".join(data)), name)
+        document = open_file(Source(mail.part_bytes(part), name, encoding), where)
+        return document.then(functools.partial(_put, part))
     text = mail.part_text(part, encoding).rstrip("\0")
+    put = functools.partial(_put_text, part, text)
     if part.get_param("delsp") and (flowing := mail.unquoted_part(part, text)):
-        pieces, placed = zip(*text_spots(flowing.text), strict=True)
-
-        def finish(edits: Sequence[list[Edit]]) -> None:
-            every = sorted(
-                edit for place, its in zip(placed, edits, strict=True) for edit in place(its)
-            )
-            _put_text(part, text, applied(text, in_source(flowing, every)))
-
-        return Opened(pieces, finish)
+        unflowed = functools.partial(in_source, flowing)
+        return spliced(text, (own.then(unflowed) for own in text_spots(flowing.text))).then(put)
     # The mark overrules any charset that the text itself names.
     name += ".html" * (kind == "text/html")
-    documents = open_file(Source(codecs.BOM_UTF8 + text.encode(errors="replace"), name), where)
-    return together(
-        list(documents), lambda new: _put_text(part, text, b"".join(new).decode("utf-8-sig")), name
-    )
+    document = open_file(Source(codecs.BOM_UTF8 + text.encode(errors="replace"), name), where)
+    return document.then(lambda new: put(new.decode("utf-8-sig")))
 
 
 def _put_text(part: Message, old: str, new: str) -> None:
-    if new != old and (not new.isascii() or (part.get_content_charset() or "").startswith("utf")):
-        part.set_param("charset", "utf-8", replace=True)
     if new != old:
+        if not new.isascii() or (part.get_content_charset() or "").startswith("utf"):
+            part.set_param("charset", "utf-8", replace=True)
         _put(part, new.encode())
 
 

@@ -2,7 +2,6 @@
 
 import email.header
 import email.utils
-import functools
 import re
 from collections.abc import Callable, Sequence
 from email.message import Message
@@ -10,6 +9,7 @@ from email.message import Message
 import regex
 
 from symbnn_apps.ner._sources import mail
+from symbnn_apps.ner._workflows.redaction.opening.spots import spliced, spot
 from symbnn_apps.ner._workflows.redaction.pieces import (
     ID,
     PER,
@@ -49,7 +49,7 @@ def open_headers(part: Message, encoding: str) -> Opened[None]:
 
     opened = []
     for name, value in part.raw_items():
-        opened.append(_if_edited(name, [Piece(name, Kind.MARKUP)], functools.partial(_bare, name)))
+        opened.append(spliced(name, [spot(name, (0, len(name)), Kind.MARKUP)]))
         opened.append(_value(part, name.lower(), value, encoding))
     return together(opened, put)
 
@@ -80,10 +80,6 @@ def _if_edited(
     value: str, pieces: Sequence[Piece], write: Callable[[Sequence[list[Edit]]], str]
 ) -> Opened[str]:
     return Opened(pieces, lambda edits: write(edits) if any(edits) else value)
-
-
-def _bare(text: str, edits: Sequence[list[Edit]]) -> str:
-    return applied(text, bare(*edits))
 
 
 def _id(text: str, edits: list[Edit]) -> str:

@@ -58,8 +58,7 @@ def xml_document(source: str, name: str) -> Opened[str]:
         return text
 
     source = _without_embedded(checked(source), name)
-    pieces, finish = spliced(source, _xml_spots(source))
-    return Opened(pieces, lambda edits: checked(finish(edits)))
+    return spliced(source, _xml_spots(source)).then(checked)
 
 
 def _without_embedded(source: str, name: str) -> str:

@@ -13,30 +13,20 @@ from symbnn_apps.ner._workflows.redaction.opening.values import open_rows
 from symbnn_apps.ner._workflows.redaction.pieces import Distinct, Edit, Kind, Opened, Piece, applied
 
 _ROWS = 16_384
+_WRITTEN_AS = {"uncompressed": "none", "lz4_raw": "lz4"}
 _OF_TYPES = (b"ARROW:", b"PARQUET:", b"_PL_CATEGORICAL")
 
 
-class _Output(io.RawIOBase):
+class _Output:
     """Writes a file, and hands over its bytes a batch at a time."""
 
     def __init__(self, file: Any, schema: Any, name: str) -> None:
         self._schema, self._name = schema, name
-        self._bytes, self._rows = bytearray(), list[Any]()
-        self._options: dict[str, Any] = {
-            "use_deprecated_int96_timestamps": bool(_int96_columns(file))
-        }
+        self._sink, self._rows = io.BytesIO(), list[Any]()
+        self._has_int96, self._codec = bool(_int96_columns(file)), "snappy"
         if file.metadata.num_row_groups and file.metadata.num_columns:
             codec = file.metadata.row_group(0).column(0).compression.lower()
-            self._options["compression"] = {"uncompressed": "none", "lz4_raw": "lz4"}.get(
-                codec, codec
-            )
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._bytes += data
-        return len(data)
+            self._codec = _WRITTEN_AS.get(codec, codec)
 
     def begin(self, edits: Sequence[list[Edit]]) -> bytes:
         import pyarrow as pa
@@ -48,11 +38,16 @@ class _Output(io.RawIOBase):
         renamed = zip(self._schema, edits, strict=False)
         fields = [own.with_name(names.name(own.name, applied(own.name, e))) for own, e in renamed]
         schema = pa.schema(fields, None if any(edits) else self._schema.metadata)
-        self._writer = pyarrow.parquet.ParquetWriter(self, schema, **self._options)
+        self._writer = pyarrow.parquet.ParquetWriter(
+            self._sink,
+            schema,
+            compression=self._codec,
+            use_deprecated_int96_timestamps=self._has_int96,
+        )
         return b""
 
-    def add(self, finish: Any, edits: Sequence[list[Edit]]) -> bytes:
-        self._rows.append(finish(edits))
+    def add(self, row: Any) -> bytes:
+        self._rows.append(row)
         return b""
 
     def send(self, columns: Any, _: object) -> bytes:
@@ -64,7 +59,8 @@ class _Output(io.RawIOBase):
             else:
                 arrays = columns(self._rows)
                 self._writer.write_batch(pa.record_batch(arrays, schema=self._writer.schema))
-        data, self._bytes, self._rows = bytes(self._bytes), bytearray(), []
+        data, self._rows = self._sink.getvalue(), []
+        self._sink.truncate(self._sink.seek(0))
         return data
 
 
@@ -95,7 +91,7 @@ def parquet_documents(source: Source) -> Iterator[Opened[bytes]]:
                 rows, columns = open_rows(pa.record_batch(arrays, schema.names).cast(schema))
             except InputError as error:
                 raise InputError(f"{source.name}: {error}") from None
-            yield from (Opened(own, functools.partial(output.add, finish)) for own, finish in rows)
+            yield from (row.then(output.add) for row in rows)
             yield Opened([], functools.partial(output.send, columns))
         yield Opened([], functools.partial(output.send, None))
 

@@ -19,6 +19,10 @@ class Spot(NamedTuple):
     piece: Piece
     placed: Callable[[list[Edit]], Iterable[Edit]]
 
+    def then(self, step: Callable[[Iterable[Edit]], Iterable[Edit]]) -> "Spot":
+        """Returns the same spot, with one more step in placing its edits."""
+        return Spot(self.piece, lambda edits: step(self.placed(edits)))
+
 
 def mapped_spot(mapped: MappedText, *args: Any, **fields: Any) -> Spot:
     """Returns the spot of a decoded text. The other arguments are those of its `Piece`."""
@@ -41,8 +45,8 @@ def rewritten(own: Spot, span: tuple[int, int], write: Callable[[list[Edit]], st
     return own._replace(placed=lambda edits: [(*span, write(edits))])
 
 
-def spliced(source: str, spots: Iterable[Spot], cuts: Sequence[Edit] = ()) -> Opened[str]:
-    """Returns a document whose result is the source after its spots' edits, and the `cuts`."""
+def spliced(source: str, spots: Iterable[Spot]) -> Opened[str]:
+    """Returns a document whose result is the source after its spots' edits."""
     filled = [own for own in spots if own.piece.text.strip()]
 
     def finish(edits: Sequence[list[Edit]]) -> str:
@@ -51,6 +55,6 @@ def spliced(source: str, spots: Iterable[Spot], cuts: Sequence[Edit] = ()) -> Op
             for own, its in zip(filled, edits, strict=True)
             if its
         )
-        return applied(source, sorted(itertools.chain(cuts, *placed)))
+        return applied(source, sorted(itertools.chain(*placed)))
 
     return Opened([own.piece for own in filled], finish)

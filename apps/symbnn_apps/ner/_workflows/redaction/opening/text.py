@@ -1,6 +1,5 @@
 """Plain text, with any tables that were pasted into it."""
 
-import functools
 import itertools
 import tomllib
 from collections.abc import Iterable, Iterator
@@ -15,7 +14,13 @@ from symbnn_apps.ner._workflows.redaction.recognisers.keys import is_heading
 from symbnn_apps.ner._workflows.redaction.recognisers.words import is_ordinary
 
 _HEADER = regex.compile(r"(?m)^[^\t|;,\r\n]{0,40}([\t|;,])(?:[^\t|;,\r\n]{0,40}\1?){1,200}+\r?$")
-_LINE = regex.compile(r"([^\r\n]*)(?:\r?\n|\r|\Z)")
+# Quotes may hold line ends only as a program writes them, so that a stray one joins no rows.
+_CELL = (
+    r'(?>(?: *"(?P<cell>(?:[^"\r\n]|"")*+)" *|"(?P<cell>\w(?:[^"]|"")*+)")(?![^{0}\r\n])'
+    r"|(?P<cell>[^{0}\r\n]*))"
+)
+_ROW = rf"{_CELL}(?:[{{0}}]{_CELL})*+(?:\r?\n|\r|\Z)"
+_ROWS = {separator: regex.compile(_ROW.format(separator)) for separator in "\t|;,"}
 _BARE_VALUE = regex.compile(r"(?m)(?<=^[^\"'#\n]{1,200}[=,\[] *)")
 _PLAIN_KEY = regex.compile(r"(?m)(?<=^[ -]{0,80})\p{Ll}+(?= ?[:=])")
 _STRING = r"'((?:[^'\\]|''|\\.)*+)'"
@@ -31,27 +36,18 @@ _Rows = list[list[tuple[int, int]]]
 def text_document(text: str, suffix: str = "", name: str = "") -> Opened[str]:
     """Opens a text. YAML and TOML are read as any other, but stay valid."""
     spots = text_spots(text)
-    if suffix in (".yaml", ".yml"):
-        return spliced(text, (_in_yaml(text, own) for own in spots))
+    if suffix in (".yaml", ".yml"):  # A placeholder's bracket would open a list.
+        return spliced(text, (own.then(lambda e: bare(_outside_keys(text, e))) for own in spots))
     if suffix == ".toml":
-        pieces, finish = spliced(text, (_in_toml(text, own) for own in spots))
-        return Opened(pieces, lambda edits: _valid_toml(finish(edits), name))
+        document = spliced(text, (own.then(lambda e: _in_toml(text, e)) for own in spots))
+        return document.then(lambda new: _valid_toml(new, name))
     return spliced(text, spots)
 
 
-def _in_yaml(text: str, own: Spot) -> Spot:
-    """Drops the placeholders' brackets, which would open a list."""
-    return own._replace(placed=lambda edits: _outside_keys(text, own.placed(bare(edits))))
-
-
-def _in_toml(text: str, own: Spot) -> Spot:
+def _in_toml(text: str, edits: Iterable[Edit]) -> Iterator[Edit]:
     """Quotes a placeholder that stands for a number or a date."""
-
-    def placed(edits: list[Edit]) -> Iterator[Edit]:
-        for start, end, new in _outside_keys(text, own.placed(edits)):
-            yield start, end, f'"{new}"' if _BARE_VALUE.match(text, start) else new
-
-    return own._replace(placed=placed)
+    for start, end, new in _outside_keys(text, edits):
+        yield start, end, f'"{new}"' if _BARE_VALUE.match(text, start) else new
 
 
 def _outside_keys(text: str, edits: Iterable[Edit]) -> Iterator[Edit]:
@@ -112,14 +108,6 @@ def _sql_tables(text: str) -> Iterator[_Rows]:
 
 def _rows(text: str, start: int, separator: str) -> _Rows:
     """Returns where the cells lie, inside any quotes, as far as the rows are equally wide."""
-    cell = _cell(separator)
-    lines = _LINE.finditer(text, start)
-    rows = ([own.span(1) for own in cell.finditer(text, *line.span(1))] for line in lines)
+    rows = (own.spans("cell") for own in _ROWS[separator].finditer(text, start))
     first = next(rows)
     return [first, *itertools.takewhile(lambda row: len(row) == len(first) > 1, rows)]
-
-
-@functools.cache
-def _cell(separator: str) -> regex.Pattern:
-    own = regex.escape(separator)
-    return regex.compile(rf'(?<![^{own}\r\n])(?| *"([^"]*)" *(?![^{own}])|([^{own}]*))')
