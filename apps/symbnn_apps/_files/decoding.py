@@ -3,7 +3,7 @@
 import codecs
 import re
 
-import webencodings
+from w3lib.encoding import read_bom, resolve_encoding, to_unicode
 
 from symbnn_apps._files.errors import InputError
 
@@ -15,18 +15,8 @@ def mark_and_codec(head: bytes, encoding: str) -> tuple[bytes, str]:
     """Returns the byte order mark that opens some bytes, if any, and the codec of the rest."""
     if head[:4] in _UTF_32:  # Browsers do not know it.
         return head[:4], _UTF_32[head[:4]]
-    unmarked = webencodings.lookup("windows-1252")
-    _, found = webencodings.decode(head[:3], unmarked)
-    if found is unmarked:
-        return b"", encoding
-    return webencodings.encode("\ufeff", found), found.codec_info.name
-
-
-def page_charset(data: bytes) -> str | None:
-    """Returns the codec that a page's `<meta>` tag or XML declaration names, if any."""
-    from w3lib.encoding import html_body_declared_encoding
-
-    return html_body_declared_encoding(data)
+    codec, mark = read_bom(head)
+    return (mark, codec) if mark and codec else (b"", encoding)
 
 
 def decode_as_browser(data: bytes, charset: str) -> str:
@@ -39,8 +29,6 @@ def decode_as_browser(data: bytes, charset: str) -> str:
     Raises:
         InputError: The charset is unknown, or the bytes are not in it. The message has no subject.
     """
-    from w3lib.encoding import resolve_encoding, to_unicode
-
     mark, charset = mark_and_codec(data, charset)
     data = data[len(mark) :]
     try:

@@ -14,7 +14,9 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import BinaryIO
 
-from symbnn_apps._files.decoding import decode_as_browser, mark_and_codec, page_charset
+from w3lib.encoding import html_body_declared_encoding
+
+from symbnn_apps._files.decoding import decode_as_browser, mark_and_codec
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.files import PathLike
 from symbnn_apps._files.lines import split_lines
@@ -183,7 +185,7 @@ class Source:
 
     def page(self) -> str:
         """Returns the whole text of HTML or XML. The charset that reads it becomes the `codec`."""
-        if self.mark or not (charset := page_charset(self.head)):
+        if self.mark or not (charset := html_body_declared_encoding(self.head)):
             return self.text()
         data = self.stream.read(MAX_RECORD_CHARACTERS + 1)
         if len(data) > MAX_RECORD_CHARACTERS:

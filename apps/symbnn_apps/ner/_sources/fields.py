@@ -18,25 +18,14 @@ def key_for(name: str, keys: Iterable[str]) -> str | None:
     return next((key for key in keys if key.strip().casefold() == folded), None)
 
 
-def path_to(name: str, fields: Any) -> tuple[str, ...] | None:
-    """Returns the keys that lead to a field. Unless a key has them, dots lead into objects."""
-    if not isinstance(fields, dict):
-        return None
-    if (key := name if name in fields else key_for(name, fields)) is not None:
-        return (key,)
-    outer, dot, inner = name.partition(".")
-    if dot and (key := key_for(outer, fields)) and (rest := path_to(inner, fields[key])):
-        return key, *rest
-    return None
-
-
 def value_of(name: str, fields: Any) -> Any:
-    """Returns a field's value, or `MISSING`."""
-    if (path := path_to(name, fields)) is None:
+    """Returns a field's value, or `MISSING`. Unless a key has them, dots lead into objects."""
+    if not isinstance(fields, dict):
         return MISSING
-    for key in path:
-        fields = fields[key]
-    return fields
+    if (key := name if name in fields else key_for(name, fields)) is not None:
+        return fields[key]
+    outer, dot, inner = name.partition(".")
+    return value_of(inner, fields[key]) if dot and (key := key_for(outer, fields)) else MISSING
 
 
 def unfolded(name: str, fields: Any) -> Iterator[Any]:

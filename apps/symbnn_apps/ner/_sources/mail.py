@@ -14,8 +14,9 @@ from email.message import Message
 from typing import Any, NamedTuple, cast
 
 import regex
+from w3lib.encoding import html_body_declared_encoding
 
-from symbnn_apps._files.decoding import decode_as_browser, is_undecoded, page_charset
+from symbnn_apps._files.decoding import decode_as_browser, is_undecoded
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._files.source import MAX_RECORD_CHARACTERS, Source
 from symbnn_apps.ner._sources.mapped_text import MappedText
@@ -162,12 +163,8 @@ def described(part: Message, encoding: str) -> str:
     return f"the attachment {file_name(part, encoding) or 'of type ' + part.get_content_type()}"
 
 
-def charset_of(part: Message, encoding: str) -> str:
-    """Returns the name of a part's charset. `encoding` serves where it names none, or ASCII."""
-    return _charset(part.get_content_charset(), encoding)
-
-
 def _charset(named: str | None, encoding: str) -> str:
+    """Returns a charset's name. `encoding` serves where none is named, or ASCII."""
     charset = (named or "").partition("*")[0]  # A language may follow.
     return (
         encoding if charset in ("us-ascii", "ascii", "unknown-8bit", "x-unknown", "") else charset
@@ -192,7 +189,8 @@ def part_bytes(part: Message) -> bytes:
 def part_text(part: Message, encoding: str) -> str:
     """Returns `part_bytes` as text, whatever type the part claims, or raises an `InputError`."""
     data = part_bytes(part)
-    charset = charset_of(part, (is_page(part) and page_charset(data)) or encoding)
+    declared = html_body_declared_encoding(data) if is_page(part) else None
+    charset = _charset(part.get_content_charset(), declared or encoding)
     if cast(Part, part).is_marked and transfer_encoding(part) in _UNENCODED and not data.isascii():
         charset = "utf-8"
     text = _decoded(data, charset, "a part")

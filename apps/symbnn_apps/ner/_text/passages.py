@@ -41,6 +41,18 @@ class Passage(NamedTuple):
         """Returns the part of `text` that the tokens `first:end` cover."""
         return slice(self.starts[first] - self.offset, self.ends[end - 1] - self.offset)
 
+    def parted(self, groups: Iterable[list[int]]) -> Iterator["Passage"]:
+        """Yields a passage for each group of sentence lengths, from the first token on."""
+        first, begin = 0, 0
+        for lengths in groups:
+            last = first + sum(lengths)
+            end = self.starts[last] - self.offset if last < len(self.tokens) else len(self.text)
+            own = self.tokens[first:last], self.starts[first:last], self.ends[first:last]
+            barred = [i - first for i in self.non_names if first <= i < last]
+            text, offset = self.text[begin:end], self.offset + begin
+            yield Passage(text, offset, *own, [*filter(None, lengths)], barred, mended=self.mended)
+            first, begin = last, end
+
 
 def group_up_to(sized: Iterable[tuple[int, _Item]], limit: int) -> Iterator[list[_Item]]:
     """Groups consecutive (size, item) pairs. Only an item on its own may exceed `limit`."""

@@ -186,7 +186,7 @@ def _concatenated(first: Passage, second: Passage) -> Passage:
 
 
 def _parted(passage: Passage) -> Iterator[Passage]:
-    """Yields passages of the usual size, with any longer sentence cut where there is a space."""
+    """Returns passages of the usual size, with any longer sentence cut where there is a space."""
     tokens, lengths, first = passage.tokens, [], 0
     for end in itertools.accumulate(passage.lengths):
         while end - first > PASSAGE_TOKENS:
@@ -198,12 +198,4 @@ def _parted(passage: Passage) -> Iterator[Passage]:
             first += lengths[-1]
         lengths.append(end - first)
         first = end
-    first, begin = 0, 0
-    for group in group_up_to(((n, n) for n in lengths), PASSAGE_TOKENS):
-        last = first + sum(group)
-        end = passage.starts[last] - passage.offset if last < len(tokens) else len(passage.text)
-        own = tokens[first:last], passage.starts[first:last], passage.ends[first:last]
-        barred = [i - first for i in passage.non_names if first <= i < last]
-        text, offset = passage.text[begin:end], passage.offset + begin
-        yield Passage(text, offset, *own, group, barred, mended=passage.mended)
-        first, begin = last, end
+    return passage.parted(group_up_to(((n, n) for n in lengths), PASSAGE_TOKENS))

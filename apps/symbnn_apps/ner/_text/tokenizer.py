@@ -126,7 +126,7 @@ def passages_from_text(chunks: Iterable[str]) -> Iterator[Passage]:
                 offset += len(passage.text)
 
 
-def _cut_window(text: str, offset: int, is_last: bool) -> list[Passage]:
+def _cut_window(text: str, offset: int, is_last: bool) -> Iterator[Passage]:
     """Returns the passages of a window, leaving what may run on for the next window."""
     read = _QUOTED_LINES.sub(_as_one_quotation, text) if "\n>" in text else text
     tokens, starts, ends, gaps = _tokens(read, offset)
@@ -137,18 +137,7 @@ def _cut_window(text: str, offset: int, is_last: bool) -> list[Passage]:
         groups.pop()
     elif not is_last and tokens and starts[-1] - offset > len(text) // 2:
         groups[0][-1] -= 1  # The window may have cut this token in two.
-
-    passages = []
-    first, begin = 0, 0
-    for group in groups:
-        last = first + sum(group)
-        end = starts[last] - offset if last < len(starts) else len(text)
-        sizes = [size for size in group if size]
-        own = tokens[first:last], starts[first:last], ends[first:last]
-        barred = [index - first for index in non_names if first <= index < last]
-        passages.append(Passage(text[begin:end], offset + begin, *own, sizes, barred))
-        first, begin = last, end
-    return passages
+    return Passage(text, offset, tokens, starts, ends, lengths, non_names).parted(groups)
 
 
 def _as_one_quotation(lines: re.Match[str]) -> str:
