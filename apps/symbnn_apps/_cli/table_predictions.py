@@ -40,7 +40,7 @@ def write_predictions(
     check_outputs([args.out], [args.table, args.model], force=args.force)
     if is_parquet(args.out):
         require_pyarrow(args.out)
-    elif args.out and args.out.lower().endswith((".xlsx", ".json", ".jsonl", ".gz", *NOT_READ)):
+    elif args.out and args.out.lower().endswith((".xlsx", ".gz", *NOT_READ)):
         note(f"{args.out} will hold plain CSV, whatever its name; the other format is .parquet")
     with reserved(args.out, force=args.force) if args.out else contextlib.nullcontext():
         model = load(args.model)

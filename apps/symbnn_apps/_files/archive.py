@@ -37,7 +37,7 @@ def save_archive(
     *,
     compress: bool = True,
 ) -> None:
-    """Writes an archive atomically. `kind` is "tagger", "regressor" or "checkpoint"."""
+    """Writes an archive atomically. `kind` is what it holds, such as "tagger"."""
     manifest = {
         "kind": kind,
         "format_version": format_version,

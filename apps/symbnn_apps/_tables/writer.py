@@ -24,7 +24,7 @@ _ROWS_AS_TEXT = 2_048
 
 def as_text(cell: str) -> str:
     """Returns a user's cell as `inert` text, unless it is a number."""
-    return inert(cell, is_number)
+    return inert(cell, lambda piece: is_number(piece.replace("−", "-")))
 
 
 def copied_blocks(table: Table, name: str, size: int) -> Iterator[Any]:

@@ -10,7 +10,9 @@ def test_a_row_of_units_is_left_out_with_a_note(write, capsys, units):
     assert "line 2 is left out, as it gives units" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("row", ["big,north,3", "big,north,", "n.d.,,n.d.", "50 m2,,3 EUR"])
+@pytest.mark.parametrize(
+    "row", ["big,north,3", "big,north,", "n.d.,,n.d.", "--,--,--", "50 m2,,3 EUR"]
+)
 def test_a_first_row_with_wrong_cells_is_not_taken_for_units(write, row):
     assert len(read_table(write(f"area,side,y\n{row}\n50,north,3\n60,south,4\n70,east,5\n"))) == 4
 

@@ -1,3 +1,4 @@
+import bz2
 import contextlib
 import csv
 import datetime
@@ -40,6 +41,9 @@ SPELLINGS = {
     "totals": CLEAN + "Total,10,7.25\n",
     "totals and notes": CLEAN + "Total,10,7.25\nAverage,3,2\nSource: us,,\n",
     "wide comments": "# by Ann, Bob, and Cy\n" + CLEAN + "# old,6,9999\n",
+    "Markdown": "| area | rooms | y |\n|:---|--:|---|\n|"
+    + BODY.replace(",", "|").replace("\n", "|\n|"),
+    "underlined": "area rooms y\n---- ----- ---\n" + BODY.replace(",", " "),
     "brackets": CLEAN.replace("-0.25", "(0.25)"),
     "thousands commas": CLEAN.replace("1204.5", '"1,204.5"').replace("2310", '"2,310"'),
     "thousands points": "area;rooms;y\n1.204,5;3;-0,25\n850,25;2;7\n2.310;5;0,5\n",
@@ -124,6 +128,8 @@ def test_semicolons_bom_and_a_missing_value(inputs):
         (CLEAN + '1,"2,3\n4,5,6\n', "line 5: has a stray quotation mark"),
         ("a,b,a\n1,2,3\n", "2 columns called 'a'"),
         (b"PK\x03\x04 cut short", "not an xlsx workbook"),
+        (bz2.compress(CLEAN.encode()), "archive other than gzip; unpack it"),
+        (b"\xd0\xcf\x11\xe0\0", "other Office file; save it as"),
         pytest.param("1," * 2000 + "1\n", "2,001 columns; the limit is 2,000", id="wide"),
         pytest.param("1," * 600_000, "line 1 is over the limit of 1,000,000 characters", id="long"),
     ],
@@ -131,6 +137,11 @@ def test_semicolons_bom_and_a_missing_value(inputs):
 def test_refusals_name_their_cause(write, content, cause):
     with pytest.raises(InputError, match=cause):
         read_table(write(content))
+
+
+def test_json_is_refused_as_json(write):
+    with pytest.raises(InputError, match=r"\.jsonl files are not read; save the table as CSV"):
+        read_table(write('{"area": 1, "y": 2}\n', "rows.jsonl"))
 
 
 def test_row_limit(write, monkeypatch):

@@ -82,6 +82,11 @@ class Sample:
         is_alone = len(named) == len(units) == 1 < self._width
         return len(units) > 1 or is_alone or any(unit[0] + unit[-1] in "[] ()" for unit in units)
 
+    def is_rule(self, index: int) -> bool:
+        """Tells whether a row only underlines the header, as in Markdown or a query's output."""
+        cells = [*filter(None, self._rows[index])] if index < len(self._rows) else []
+        return len(cells) > 1 and all(re.fullmatch(r"[-:]{3,}", cell) for cell in cells)
+
     def is_numbered(self, cells: list[str]) -> bool:
         """Tells whether a row starts with a name like `# 202`, in a column of names."""
         return 0 not in self._units and bool(re.fullmatch(r"# \d+", cells[0]))

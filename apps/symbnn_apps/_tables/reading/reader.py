@@ -25,7 +25,8 @@ from symbnn_apps._tables.reading.spellings import (
 from symbnn_apps._tables.reading.spool import Spool
 from symbnn_apps._tables.reading.table import Table, check_names, check_rows
 
-NOT_READ = (".xls", ".ods", ".numbers", ".zip", ".arrow", ".feather", ".orc", ".avro")
+_OTHER_FORMATS = "xls ods numbers zip arrow feather orc avro json jsonl html"
+NOT_READ = tuple(f".{name}" for name in _OTHER_FORMATS.split())
 _ROWS_IN_PIECE = 320  # Few enough to stay in the cache, and to spare the garbage collector.
 
 
@@ -54,7 +55,7 @@ def read_table(
         InputError: The file holds no table, or its rows differ in length.
     """
     source, suffix = str(path), Path(str(path).lower().removesuffix(".gz")).suffix
-    if suffix in NOT_READ and not parquet.is_parquet(path):
+    if suffix in NOT_READ:
         raise InputError(
             f"{source}: {suffix} files are not read; save the table as CSV, xlsx or Parquet"
         )
@@ -68,6 +69,7 @@ def read_table(
             sheet, records = workbook_records(file.stream, source, sheet)
             source = f"{source} (sheet {sheet})"
         else:
+            file.refuse_unreadable()
             separator, records = text_records(file, separator)
         empty: list[int] = []
         filled = _filled_records(records, empty)
@@ -135,7 +137,8 @@ def _assemble(
         if start:
             note(f"{source}: the table starts at {word} {sample[start][0]}")
         if has_header and any(is_number(tidy(cell)) for cell in sample[start][1]):
-            note(f"{source}: {word} {sample[start][0]} is the header, unless --header-line 0")
+            advice = "if it holds values, give --header-line 0"
+            note(f"{source}: {word} {sample[start][0]} is taken for the header; {advice}")
     else:
         has_header = header_line > 0
         start = next((i for i, record in enumerate(sample) if record[0] == header_line), 0)
@@ -148,6 +151,9 @@ def _assemble(
     if has_header and top.are_units(start + 1):
         start += 1
         note(f"{source}: {word} {sample[start][0]} is left out, as it gives units and no values")
+    if has_header and top.is_rule(start + 1):
+        start += 1
+        note(f"{source}: {word} {sample[start][0]} is left out, as it only underlines the header")
     least = _filled_width(header if has_header else max((c for _, c in sample), key=_filled_width))
 
     hashed = sum(is_comment(cells, width) for _, cells in sample if len(cells) == width)

@@ -47,7 +47,7 @@ _MULTIPLIER = re.compile(
 )
 
 _FOLDABLE = re.compile("[^²³¹¼-¾⁰-₉⅐-⅞]+")  # Folding these would turn 10³ into 103.
-_NEGATIVE = re.compile(rf"\((.+)\)|({_CURRENCY}) ?-(.+)|–(\d.*)|(.*\d[.,]\d+)-")
+_NEGATIVE = re.compile(rf"\((.+)\)|({_CURRENCY}) ?-(.+)|–(\d.*)|'-(.+)|(.*\d[.,]\d+)-")
 
 
 def cell_text(value: Any) -> str:
@@ -121,7 +121,8 @@ def is_ambiguous(text: str) -> bool:
 def split_unit(text: str) -> tuple[str, str]:
     """Splits `$12.5` or `12.5 kg` into number and unit. Other text has the unit "".
 
-    `(12.5)`, `$-12.5` and `12.5-` are negative, as in accounts.
+    `(12.5)`, `$-12.5` and `12.5-` are negative, as in accounts. So is `'-12 kg`, which is
+    how a cell is copied for a spreadsheet.
     """
     negative = _NEGATIVE.fullmatch(text)
     match = _WITH_UNIT.fullmatch("-" + "".join(negative.groups("")) if negative else text)
