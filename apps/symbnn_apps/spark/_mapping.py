@@ -48,8 +48,13 @@ def position(names: Sequence[str], wanted: str) -> int:
     return header.names.index(found)
 
 
+def numbered(frame: DataFrame) -> DataFrame:
+    """Renames the columns for `column_at`, as Spark cannot map names that repeat or hold dots."""
+    return frame.toDF(*(f"old{index}" for index in range(len(frame.columns))))
+
+
 def column_at(index: int) -> Column:
-    """Returns a column of the frame, for the `inputs` of `add_columns`."""
+    """Returns a column of a `numbered` frame, such as one of the `inputs` of `add_columns`."""
     return functions.col(f"old{index}")
 
 
@@ -65,8 +70,7 @@ def add_columns(
                 f"the frame already has a column {quoted(name)}; rename it, or give the new "
                 "columns another prefix="
             )
-    # Spark cannot map a frame whose names repeat or hold dots.
-    plain = frame.toDF(*(f"old{index}" for index in range(len(frame.columns))))
+    plain = numbered(frame)
     odd = [field for field in plain.schema if _carried(field.dataType) != field.dataType]
     fed = plain.select("*", *(column.alias(f"in{index}") for index, column in enumerate(inputs)))
     for field in odd:
@@ -101,17 +105,11 @@ def _carried(kind: types.DataType) -> types.DataType:
         return types.MapType(*parts, kind.valueContainsNull)
     if isinstance(kind, types.StructType):
         repeats = len(set(kind.names)) < len(kind)
-        return types.StructType(
-            [
-                types.StructField(
-                    f"old{index}" if repeats else own.name,
-                    _carried(own.dataType),
-                    own.nullable,
-                    own.metadata,
-                )
-                for index, own in enumerate(kind)
-            ]
-        )
+        struct = types.StructType()
+        for index, own in enumerate(kind):
+            name = f"old{index}" if repeats else own.name
+            struct.add(name, _carried(own.dataType), own.nullable, own.metadata)
+        return struct
     return kind
 
 

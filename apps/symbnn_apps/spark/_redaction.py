@@ -12,7 +12,7 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner import Redactor
 from symbnn_apps.ner._workflows.redaction.columns import ColumnVerdicts
 from symbnn_apps.ner._workflows.redaction.opening.values import open_rows
-from symbnn_apps.spark._mapping import add_columns, column_at, column_names, position
+from symbnn_apps.spark._mapping import add_columns, column_at, column_names, numbered, position
 
 _SAMPLED_ROWS = 200
 _PREFIX = "redacted by symbnn: "
@@ -41,12 +41,10 @@ def redact_columns(
         raise InputError("pseudonyms need one process to number them, which Spark does not have")
     fields = [pa.field(names[n], to_arrow_type(frame.schema[n].dataType)) for n in chosen]
     job = _Redacting(fields, redactor, ColumnVerdicts())
-    plain = frame.toDF(*(f"old{index}" for index in range(len(names))))
-    sample = plain.select(*map(column_at, chosen)).limit(_SAMPLED_ROWS).toArrow()
+    sample = numbered(frame).select(*map(column_at, chosen)).limit(_SAMPLED_ROWS).toArrow()
     for batch in sample.to_batches():
         job.redacted(batch.columns, job.verdicts)
-    both = add_columns(frame, [*map(column_at, chosen)], job, _PREFIX)
-    both = both.toDF(*(f"old{index}" for index in range(len(both.columns))))
+    both = numbered(add_columns(frame, [*map(column_at, chosen)], job, _PREFIX))
     places = [len(names) + chosen.index(n) if n in chosen else n for n in range(len(names))]
     return both.select(*map(column_at, places)).toDF(*names)
 

@@ -74,7 +74,9 @@ class Runner:
 
     def scores(self, passes: Passes, spans: Spans) -> np.ndarray:
         """Returns each entity's confidence, aleatoric part and epistemic part."""
-        return entity_scores(self.network, passes, spans, self.model.calibration)
+        if not spans.start.size:
+            return np.empty((0, 3))
+        return entity_scores(*self.model.calibration.moments(self.network, passes, spans))
 
     def measure(
         self, read: Iterable[Excerpt], of_tokens: Callable[[Passes, Spans], np.ndarray]

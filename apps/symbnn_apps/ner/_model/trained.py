@@ -10,7 +10,7 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._model.confidence.calibration import Calibrator
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
-from symbnn_apps.ner._model.network.layout import WindowLayout
+from symbnn_apps.ner._model.network.layout import Head, WindowLayout
 from symbnn_apps.ner._text.pieces import WORDS
 
 
@@ -34,9 +34,7 @@ class TaggerModel:
         labels: The entity types.
         layout: The network's widths.
         encoder: Turns tokens into the network's input.
-        heads: The weights of each network in the mixture: `hashed`, `embedding_kernel` and
-            `embedding_bias`, and for `hidden` and `output` the posterior's `_kernel_mean`,
-            `_kernel_stddev`, `_bias_mean` and `_bias_stddev`. With `steps` it runs in eight bits.
+        heads: The weights of each network in the mixture.
         training: How the model was trained, for the record.
         calibration: From the networks' log odds to a confidence.
         familiarity: What the training text was like.
@@ -48,7 +46,7 @@ class TaggerModel:
     labels: list[str]
     layout: WindowLayout
     encoder: Encoder
-    heads: list[dict[str, np.ndarray]]
+    heads: list[Head]
     training: dict[str, Any]
     calibration: Calibrator = dataclasses.field(default_factory=Calibrator)
     familiarity: EverydayWords = dataclasses.field(default_factory=EverydayWords)

@@ -9,10 +9,9 @@ import numpy as np
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps.ner._model.network.heads import head_in
+from symbnn_apps.ner._model.network.layout import Head
 from symbnn_apps.ner._training.discriminant import Discriminant
 from symbnn_apps.ner._training.network.keras_network import export_weights
-
-_Heads = list[dict[str, np.ndarray]]
 
 
 class KeepBest(keras.callbacks.Callback):
@@ -22,7 +21,7 @@ class KeepBest(keras.callbacks.Callback):
     """
 
     def __init__(
-        self, score: Callable[[_Heads], float], patience: int | None, added: list[Discriminant]
+        self, score: Callable[[list[Head]], float], patience: int | None, added: list[Discriminant]
     ) -> None:
         super().__init__()
         self._added = added
@@ -43,7 +42,7 @@ class KeepBest(keras.callbacks.Callback):
         elif epoch + 1 - self.best["epoch"] >= self._patience:
             self.model.stop_training = True
 
-    def result(self) -> tuple[_Heads, int, float]:
+    def result(self) -> tuple[list[Head], int, float]:
         """Returns the best epoch's heads, number and F1."""
         heads = [head_in(self.best, f"head{n}/") for n in range(len(self.model.members))]
         return heads, int(self.best["epoch"]), float(self.best["f1"])

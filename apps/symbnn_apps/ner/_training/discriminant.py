@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from symbnn_apps.ner._model.network.layout import Head
 from symbnn_apps.ner._model.network.mean_pass import runs_of
 from symbnn_apps.ner._training.examples import Examples
 
@@ -23,7 +24,7 @@ class Discriminant(NamedTuple):
     kernel: np.ndarray
     bias: np.ndarray
 
-    def added_to(self, head: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def added_to(self, head: Head) -> Head:
         """Returns the head with this in its shortcut, rounded as the model's file will round it."""
         names = ("output_shortcut", "output_bias_mean")
         return head | {

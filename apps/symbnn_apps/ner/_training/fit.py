@@ -16,6 +16,7 @@ from symbnn_apps.ner._corpora.scoring import gold_spans
 from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._encoders.encoder import Encoder
 from symbnn_apps.ner._model.confidence.familiarity import EverydayWords
+from symbnn_apps.ner._model.network.layout import Head
 from symbnn_apps.ner._model.saving import save_model
 from symbnn_apps.ner._model.trained import Origin, TaggerModel
 from symbnn_apps.ner._settings import TrainSettings
@@ -53,9 +54,8 @@ def fit_tagger(
     if start:
         design = design._replace(layout=start.model.layout, heads=len(start.heads), weight_decay=0)
         familiarity = start.model.familiarity
-    examples = Examples(
-        corpora, encoder, strategy.num_replicas_in_sync, len(start.heads) if start else 1
-    )
+    parts = len(start.heads) if start else 1
+    examples = Examples(corpora, encoder, strategy.num_replicas_in_sync, parts)
     added = []
     if start and start.added and encoder.is_contextual and examples.tokens < FEW_TOKENS:
         added = discriminants(examples, start.is_new)
@@ -64,14 +64,12 @@ def fit_tagger(
 
     record = dataclasses.asdict(settings)
     tagger = functools.partial(TaggerModel, corpora.labels, design.layout, encoder, training=record)
-    entities = sum(len(gold_spans(corpus.sentences)) for corpus in corpora.dev)
-    can_choose = entities >= _FEWEST_TO_CHOOSE_BY or not corpora.is_held_out
-    held = (corpus.sentences for part in examples.held for corpus in part)
-    scored = sum(map(len, map(gold_spans, held)))
-    can_score = scored >= FEWEST_TO_SCORE
+    counts = [sum(len(gold_spans(own.sentences)) for own in part) for part in examples.held]
+    can_choose = counts[0] >= _FEWEST_TO_CHOOSE_BY or not corpora.is_held_out
+    can_score = sum(counts) >= FEWEST_TO_SCORE
     patience = settings.patience if can_choose else None
 
-    def f1_of(heads: list[dict[str, np.ndarray]]) -> float:
+    def f1_of(heads: list[Head]) -> float:
         return held_out_f1(tagger(heads), examples.held)
 
     keeper = KeepBest(f1_of, patience, added)
@@ -94,12 +92,10 @@ def fit_tagger(
         if start and not start.added:
             moved = functools.partial(between, start.heads, heads)
             f1_at = functools.cache(lambda step: f1_of(moved(step)))
-            step = record["step"] = chosen_step(f1_at, scored)
+            step = record["step"] = chosen_step(f1_at, sum(counts))
             heads, f1, epoch = moved(step), f1_at(step), epoch if step else 0
             if not step:
-                note(
-                    "note: training gained nothing on the held-out text, so only confidence changes"
-                )
+                note("note: training gained nothing on held-out text, so only confidence changes")
         best = tagger(heads, training=record | {"epoch": epoch, "dev_f1": f1})
         best.cuts, best.origin = corpora.cuts, origin or Origin()
         best = in_eight_bits(best, corpora.train)

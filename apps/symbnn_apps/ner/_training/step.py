@@ -7,16 +7,14 @@ most of the gain and less of the quirks (Wortsman et al., 2022, "Robust fine-tun
 import math
 from collections.abc import Callable
 
-import numpy as np
+from symbnn_apps.ner._model.network.layout import Head
 
 FEWEST_TO_SCORE = 30  # Held-out entities.
 
 _NOISE = 0.5  # Over the root of the entities' number: about two standard errors of a gain in F1.
 
-_Heads = list[dict[str, np.ndarray]]
 
-
-def between(old: _Heads, new: _Heads, step: float) -> _Heads:
+def between(old: list[Head], new: list[Head], step: float) -> list[Head]:
     """Returns the weights that lie a share `step` of the way from `old` to `new`."""
     pairs = zip(old, new, strict=True)
     return [{name: (1 - step) * a[name] + step * b[name] for name in b} for a, b in pairs]

@@ -9,6 +9,7 @@ from scipy import linalg
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
 from symbnn_apps.ner._corpora.training_set import Corpora
 from symbnn_apps.ner._model.judging import decode
+from symbnn_apps.ner._model.network.layout import Head
 from symbnn_apps.ner._model.runner import Runner
 from symbnn_apps.ner._model.trained import TaggerModel
 from symbnn_apps.ner._settings import TagSettings
@@ -32,7 +33,7 @@ class WarmStart(NamedTuple):
     labels: list[str]
     added: list[str]
     replaced: list[str]
-    heads: list[dict[str, np.ndarray]]
+    heads: list[Head]
 
     @property
     def is_new(self) -> list[bool]:
@@ -82,9 +83,7 @@ def _overlaps(model: TaggerModel, corpora: Corpora) -> collections.Counter[tuple
     return seen
 
 
-def _with_classes(
-    head: dict[str, np.ndarray], mixture: np.ndarray, is_new: np.ndarray
-) -> dict[str, np.ndarray]:
+def _with_classes(head: Head, mixture: np.ndarray, is_new: np.ndarray) -> Head:
     output = {name: w @ mixture for name, w in head.items() if name.startswith("output_")}
     for part in ("kernel", "bias"):
         output[f"output_{part}_stddev"][..., is_new] = _NEW_STDDEV

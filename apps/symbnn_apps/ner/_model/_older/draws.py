@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from symbnn_apps.ner._model.confidence.calibration import Calibrator, nodes, posterior_moments
+from symbnn_apps.ner._model.confidence.log_odds import TINY, chances
 from symbnn_apps.ner._model.network.decoding import Spans, logit, softmax
 from symbnn_apps.ner._model.network.heads import Heads, Passes
 from symbnn_apps.ner._model.network.mean_pass import MeanPass
 from symbnn_apps.ner._model.network.sampler import Sampler
-
-_TINY = 1e-30
 
 
 class LogOdds(NamedTuple):
@@ -72,16 +71,13 @@ def _draw_head(sampler: Sampler, mean: MeanPass, spans: Spans) -> LogOdds:
     firsts, places = tokens.searchsorted(spans.start), np.arange(len(tokens))
     noise = sampler.noise(mean, tokens)
     rivals = softmax(sampler.draw(mean, tokens, noise))
-    hit, rivals[places, :, classes] = rivals[places, :, classes], 0
-    miss = np.einsum("tsc->ts", rivals) + _TINY  # 1 - hit would lose its digits.
-    right = np.multiply.reduceat(hit, firsts, dtype=float)
-    wrong = np.where(right < 0.999, 1 - right, np.add.reduceat(miss, firsts))
+    miss, right, wrong = chances(rivals, classes, firsts)
 
     # The slope of the log odds in each logit, averaged over the draws.
-    samples = hit.shape[1]
+    samples = miss.shape[1]
     slopes = np.einsum("tsc,ts->tc", rivals, 1 / miss) / -samples
     slopes[places, classes] = 1
     slopes *= (miss / wrong.repeat(spans.end - spans.start, axis=0)).sum(1, keepdims=True) / samples
     variance = sampler.variance_along(noise, slopes, firsts, np.ones(len(tokens))) * (samples > 1)
-    centre = np.log(right / wrong + _TINY).sum(axis=1, keepdims=True) / samples
+    centre = np.log(right / wrong + TINY).sum(axis=1, keepdims=True) / samples
     return LogOdds(logit(right), centre, np.sqrt(variance)[:, None])

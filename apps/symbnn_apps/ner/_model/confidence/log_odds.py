@@ -8,7 +8,8 @@ import numpy as np
 from symbnn_apps.ner._model.network.decoding import Spans, softmax
 from symbnn_apps.ner._model.network.heads import Heads, Passes
 
-_TINY = 1e-30
+TINY = 1e-30
+
 _TOKENS_AT_ONCE = 200  # So many stay in the processor's cache.
 
 
@@ -38,6 +39,18 @@ def evidence_of(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
     return Evidence.joined([first, *more]) if more else first
 
 
+def chances(rivals: np.ndarray, classes: np.ndarray, firsts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Returns the chance that each token's class is wrong, that each entity is right, and wrong.
+
+    It takes those classes out of `rivals`, the tokens' probabilities, which may have draws.
+    """
+    places = np.arange(len(classes))
+    hit, rivals[places, ..., classes] = rivals[places, ..., classes], 0
+    miss = np.einsum("...c->...", rivals) + TINY  # 1 - hit would lose its digits.
+    right = np.multiply.reduceat(hit, firsts, dtype=float)
+    return miss, right, np.where(right < 0.999, 1 - right, np.add.reduceat(miss, firsts))
+
+
 def _of_run(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
     tokens, classes = spans.tokens_and_classes()
     firsts, places = tokens.searchsorted(spans.start), np.arange(len(tokens))
@@ -46,13 +59,10 @@ def _of_run(heads: Heads, passes: Passes, spans: Spans) -> Evidence:
     for head, (sampler, mean) in enumerate(zip(heads.samplers, passes.members, strict=True)):
         noise = sampler.noise(mean, tokens)
         rivals = softmax(sampler.expected_logits(mean, tokens, noise))
-        hit, rivals[places, classes] = rivals[places, classes], 0
-        miss = np.einsum("tc->t", rivals) + _TINY  # 1 - hit would lose its digits.
-        right = np.multiply.reduceat(hit, firsts, dtype=float)
-        wrong = np.where(right < 0.999, 1 - right, np.add.reduceat(miss, firsts))
+        miss, right, wrong = chances(rivals, classes, firsts)
         rivals[places, classes] = -miss
         slopes = rivals / -wrong.repeat(spans.end - spans.start).astype(np.float32)[:, None]
-        means[:, head] = np.log(right / wrong + _TINY)
+        means[:, head] = np.log(right / wrong + TINY)
         variances[:, head] = sampler.variance_along(noise, slopes, firsts, mentions)
     types = np.arange(passes.logits.shape[1] // 4)
     return Evidence(means, np.sqrt(variances), spans.label[:, None] == types)

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from symbnn_apps.ner._corpora.schemes import OUTSIDE
-from symbnn_apps.ner._model.confidence.calibration import Calibrator
-from symbnn_apps.ner._model.network.decoding import BEGIN, END, INSIDE, SINGLE, Spans, softmax
-from symbnn_apps.ner._model.network.heads import Heads, Passes
+from symbnn_apps.ner._model.network.decoding import BEGIN, END, INSIDE, SINGLE, softmax
 from symbnn_core.uncertainty import split_class_variance
 
 _DECIMALS = 6
@@ -15,13 +13,8 @@ _DECIMALS = 6
 TokenScores = tuple[dict[str, float], float, float]
 
 
-def entity_scores(
-    heads: Heads, passes: Passes, spans: Spans, calibration: Calibrator
-) -> np.ndarray:
+def entity_scores(confidence: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Returns a row for each entity: its confidence, aleatoric part and epistemic part."""
-    if not spans.start.size:
-        return np.empty((0, 3))
-    confidence, variance = calibration.moments(heads, passes, spans)
     total = confidence * (1 - confidence)
     epistemic = np.minimum(variance, total)
     return np.array([confidence, total - epistemic, epistemic]).T.round(_DECIMALS)

@@ -7,7 +7,7 @@ import numpy as np
 
 from symbnn_apps.ner._encoders.encoder import Encoding
 from symbnn_apps.ner._model.network.decoding import rule_out_names
-from symbnn_apps.ner._model.network.layout import WindowLayout
+from symbnn_apps.ner._model.network.layout import Head, WindowLayout
 from symbnn_apps.ner._model.network.mean_pass import MeanNetwork, MeanPass, places_of
 from symbnn_apps.ner._model.network.sampler import Sampler
 from symbnn_apps.ner._text.batch import Batch
@@ -21,7 +21,7 @@ class Passes(NamedTuple):
     logits: np.ndarray
 
 
-def head_in(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+def head_in(arrays: dict[str, np.ndarray], prefix: str) -> Head:
     """Returns the head whose weights have this before their names."""
     own = {name: array for name, array in arrays.items() if name.startswith(prefix)}
     return {name.removeprefix(prefix): array.astype(np.float32) for name, array in own.items()}
@@ -31,7 +31,7 @@ class Heads:
     """Runs `TaggerModel.heads`. Each has `samples` draws; see `Sampler`."""
 
     def __init__(
-        self, layout: WindowLayout, heads: Sequence[dict[str, np.ndarray]], samples: int, seed: int
+        self, layout: WindowLayout, heads: Sequence[Head], samples: int, seed: int
     ) -> None:
         self.members = [MeanNetwork(layout, weights) for weights in heads]
         self.samplers = [Sampler(own, samples, seed + n) for n, own in enumerate(self.members)]

@@ -1,7 +1,14 @@
-"""What each layer of the window network reads."""
+"""What each layer of the window network reads, and the names of its weights."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
+
+Head = dict[str, np.ndarray]
+"""One network's weights: `hashed`, `embedding_kernel` and `embedding_bias`, and for `hidden` and
+`output` the posterior's `_kernel_mean`, `_kernel_stddev`, `_bias_mean` and `_bias_stddev`. It may
+have an `output_shortcut`, and with `steps` it runs in eight bits."""
 
 
 class WindowLayout(NamedTuple):

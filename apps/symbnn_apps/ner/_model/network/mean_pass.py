@@ -7,7 +7,7 @@ import numpy as np
 
 from symbnn_apps.ner._encoders.encoder import WHOLE_STEPS, Encoding
 from symbnn_apps.ner._model.network.grid import ByteGrid, FineGrid, on_grid
-from symbnn_apps.ner._model.network.layout import WindowLayout
+from symbnn_apps.ner._model.network.layout import Head, WindowLayout
 from symbnn_apps.ner._onnx.graph import Graph, Run, Tensor, whole
 from symbnn_apps.ner._text.batch import Batch
 
@@ -54,12 +54,12 @@ def _offsets(reach: int) -> np.ndarray:
 
 
 class MeanNetwork:
-    """Runs the posterior mean of one of `TaggerModel.heads`: in eight bits, if it has `steps`."""
+    """Runs the posterior mean of a `Head`: in eight bits, if it has `steps`."""
 
     input_grid: FineGrid | ByteGrid = FineGrid()
     hidden_grid: FineGrid | ByteGrid = FineGrid()
 
-    def __init__(self, layout: WindowLayout, weights: dict[str, np.ndarray]) -> None:
+    def __init__(self, layout: WindowLayout, weights: Head) -> None:
         self.weights, self._layout = weights, layout
         if "steps" in weights:
             of_inputs, of_hidden = weights["steps"].tolist()
@@ -147,7 +147,7 @@ class _Groups:
         return zeros.op("ScatterND", self._column, values, reduction="add") * self._shares
 
 
-def output_parts(weights: dict[str, np.ndarray]) -> list[np.ndarray]:
+def output_parts(weights: Head) -> list[np.ndarray]:
     """Returns the output kernel's rows for a token, both neighbours, and its word's mentions."""
     kernel = weights["output_kernel_mean"]
     return np.split(kernel, len(kernel) // 5 * np.array([2, 4]))

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from symbnn_apps.ner._encoders.encoder import HASH_BUCKETS, Encoding
-from symbnn_apps.ner._model.network.layout import WindowLayout
+from symbnn_apps.ner._model.network.layout import Head, WindowLayout
 from symbnn_apps.ner._training.network.design import Design
 from tfp_symbnn import BayesianDense, Prior, symmetry_masks
 
@@ -234,8 +234,8 @@ def bayesian_dense(
     return make
 
 
-def export_weights(network: keras.Model) -> dict[str, np.ndarray]:
-    """Returns one of `TaggerModel.heads`, rounded as the model's file will round them."""
+def export_weights(network: keras.Model) -> Head:
+    """Returns a network's weights, rounded as the model's file will round them."""
     embedder = network.get_layer("embedder")
     weights = {
         "hashed": embedder.hashed,

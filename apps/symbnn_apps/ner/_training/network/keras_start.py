@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from symbnn_apps.ner._model.network.layout import Head
 from tfp_symbnn import Prior
 
 _NARROWEST = 0.005  # A weight that a mask fixed gets this, since the new network has no mask.
@@ -15,7 +16,7 @@ _WIDEST_START = 0.05
 class EarlierPosterior(Prior):
     """The Gaussian that each weight of one layer ended with."""
 
-    def __init__(self, head: dict[str, np.ndarray], layer: str) -> None:
+    def __init__(self, head: Head, layer: str) -> None:
         self._by_shape = {
             head[f"{layer}_{part}_mean"].ndim: (
                 head[f"{layer}_{part}_mean"],
@@ -40,7 +41,7 @@ class _PointPrior(keras.regularizers.Regularizer):
         return self._strength * tf.nn.l2_loss(weights - self._centre)
 
 
-def start_from(network: keras.Model, head: dict[str, np.ndarray], strength: float) -> None:
+def start_from(network: keras.Model, head: Head, strength: float) -> None:
     """Sets the weights, and ties the point weights to their values with `strength` / 2 · Δ²."""
     embedder = network.get_layer("embedder")
     names = ("hashed", "embedding_kernel", "embedding_bias")
