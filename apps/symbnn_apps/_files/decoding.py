@@ -8,6 +8,7 @@ from w3lib.encoding import read_bom, resolve_encoding, to_unicode
 from symbnn_apps._files.errors import InputError
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_NO_CHANCE = re.compile(r"[A-Za-z0-9][^\0-\x7f]|[^\0-\x7f][A-Za-z0-9]|[^\0-\x7f]{4}")
 _UTF_32 = {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"}
 
 
@@ -24,7 +25,8 @@ def decode_as_browser(data: bytes, charset: str) -> str:
 
     Charsets hold what their writers really put in them, which is more than Python's codecs read:
     Latin-1 is all of Windows-1252, and gb2312 all of GB18030. A name is often stale, so
-    UTF-8 wins where it reads the bytes as fewer characters: `ë`, and not `Ã«`.
+    UTF-8 wins where it reads the bytes as fewer characters: `ë`, and not `Ã«`. It wins a tie too,
+    unless all that it reads may be short Chinese or Korean words, which can be UTF-8 by chance.
 
     Raises:
         InputError: The charset is unknown, or the bytes are not in it. The message has no subject.
@@ -41,7 +43,8 @@ def decode_as_browser(data: bytes, charset: str) -> str:
     except (LookupError, ValueError):
         raise InputError(f"is in the unknown charset {charset!r}") from None
     as_utf_8 = data.decode(errors="surrogateescape")
-    return as_utf_8 if len(as_utf_8) < len(text) and not is_undecoded(as_utf_8) else text
+    is_likelier = len(as_utf_8) < len(text) or _NO_CHANCE.search(as_utf_8)
+    return as_utf_8 if is_likelier and not is_undecoded(as_utf_8) else text
 
 
 def is_undecoded(text: str) -> bool:

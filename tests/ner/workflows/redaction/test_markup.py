@@ -113,3 +113,12 @@ def test_structured_text_that_cannot_come_out_valid_is_refused(
 def test_a_stale_charset_hides_no_name(redact, charset):
     page = f'<meta charset="{charset}"><p>We asked %s for a café.'
     assert redact(page % "Jürgen Müller", "a.html") == page % "[PER]"
+
+
+@pytest.mark.parametrize("charset", ["gbk", "euc-kr"])
+@pytest.mark.parametrize(
+    "marked", ["Go to {Große Straße 4|[ADDRESS]}.", "Call {020\u00a07946\u00a00958|[PHONE]}."]
+)
+def test_a_stale_charset_of_two_bytes_hides_nothing(redact, charset, marked):
+    given, clean = versions(f'<meta charset="{charset}"><p>{marked}')
+    assert redact(given, "a.html") == clean
