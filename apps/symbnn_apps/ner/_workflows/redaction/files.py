@@ -72,7 +72,7 @@ class RedactedFiles:
                 and os.path.isdir(path)
                 and Path(out).resolve().is_relative_to(Path(path).resolve())
             ):
-                raise InputError(f"--out must lie outside {path}, apart from the originals")
+                raise InputError(f"--out must lie outside {path}, which holds the originals")
             files = find_files([path], self._fail)
             self._below |= {file: PurePath(os.path.relpath(file, top)) for file in files}
         self._targets(self._below)

@@ -92,4 +92,4 @@ class Pseudonyms:
                 self._last[label] = max(self._last[label], number)
                 self._full.add(name)
         except (AttributeError, LookupError, TypeError, ValueError):
-            raise InputError(f"{path} is not a key that this version of symbnn wrote") from None
+            raise InputError(f"{path} is not a key of pseudonyms that symbnn can read") from None

@@ -47,7 +47,7 @@ def xml_document(source: str, name: str) -> Opened[str]:
     def checked(text: str) -> str:
         def refuse_definitions(*declared: object) -> None:
             if declared[-1]:
-                raise InputError(f"{name}: XML that defines its own entities is not redacted")
+                raise InputError(f"{name}: is XML with its own entities; expand them first")
 
         parser = expat.ParserCreate()
         parser.StartDoctypeDeclHandler = refuse_definitions
