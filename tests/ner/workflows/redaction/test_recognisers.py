@@ -100,3 +100,16 @@ def test_a_number_beside_a_place_is_a_postcode(redactor):
     assert (
         redactor.redact("Write to 10115 Berlin before 2030.") == "Write to [ADDRESS] before 2030."
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "He lives on Elm Street, at number 27.",
+        "We are on Mill Lane (no 6).",
+        "Kozácká 3 has no hot water again.",
+        "Wir wohnen An der Alten Mühle 17 in Kassel.",
+    ],
+)
+def test_a_house_number_goes_from_an_address_of_unusual_shape(redactor, text):
+    assert not re.search(r"\d", redactor.redact(text))

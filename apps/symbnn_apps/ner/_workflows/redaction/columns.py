@@ -166,7 +166,7 @@ def _may_be_person(text: str, marks: Sequence[Mark]) -> bool:
 def _needs_no_context(text: str, mark: Mark) -> bool:
     """Tells what is no name. An address without a number may be just the word `west`."""
     if mark.label == ADDRESS:
-        return any(map(str.isdigit, text[mark.start : mark.end]))
+        return mark.chance == 1 and any(map(str.isdigit, text[mark.start : mark.end]))
     return mark.label in IDENTIFIERS or mark.label in MEASURES
 
 

@@ -27,6 +27,7 @@ from symbnn_apps.ner._workflows.redaction.pieces import (
     Mark,
     Piece,
 )
+from symbnn_apps.ner._workflows.redaction.recognisers.addresses import is_house_number
 from symbnn_apps.ner._workflows.redaction.recognisers.dates import has_day_and_year
 from symbnn_apps.ner._workflows.redaction.recognisers.keys import THING, hint_of
 from symbnn_apps.ner._workflows.redaction.recognisers.labelled import is_nothing
@@ -48,9 +49,9 @@ _JOINS_NAME = regex.compile(r"[-‐‑.&'’]").match  # Any other mark may end 
 _JOINS_OTHER = regex.compile(r"[-‐‑–.&'’/#:°]|,\s").match
 _IN_NAME = regex.compile(r"[^\d,/#:]+").fullmatch
 _ADDRESSEE = 0.02  # From this mean chance, words of an address are a person or a firm.
-_TOKEN = np.dtype(
-    [("label", int), ("begins", bool)] + [(own, float) for own in ("named", "chance", PER, ORG)]
-)
+_HOUSE_NUMBER = 0.1  # The least chance of being in an address, for a number beside a name.
+_CHANCES = "named", "chance", PER, ORG, ADDRESS
+_TOKEN = np.dtype([("label", int), ("begins", bool), *((own, float) for own in _CHANCES)])
 
 
 class _Paragraphs(Document):
@@ -120,14 +121,14 @@ def tagged_names(
         tokens["label"][inside] = np.repeat(spans.label, spans.end - spans.start)
         tokens["begins"][spans.start] = True
         if types.unnamed:  # Torn between a name and an address, the best path may have neither.
-            address = labels.index(ADDRESS)
-            is_torn = (tokens["label"] < 0) & (chances[:, address] >= _SURE)
-            tokens["label"][is_torn] = address
-            tokens["begins"][is_torn] = True
+            tokens[ADDRESS] = chances[:, labels.index(ADDRESS)] * (tokens["label"] < 0)
+            is_torn = tokens[ADDRESS] >= _SURE
+            tokens["label"][is_torn], tokens["begins"][is_torn] = labels.index(ADDRESS), True
         return tokens
 
     def marks_in(passage: Passage, tokens: np.ndarray) -> Iterator[Mark]:
         yield from _entities(passage, tokens, types)
+        yield from _house_numbers(passage, tokens)
         for at in np.flatnonzero(tokens["chance"] * uncased_odds >= least).tolist():
             word, (number, _, _, chance, *_) = unglued(passage.tokens[at]), tokens[at].tolist()
             lower, capitalised = commonness(word)
@@ -153,6 +154,15 @@ def _entities(passage: Passage, tokens: np.ndarray, types: Types) -> Iterator[Ma
         yield mark._replace(label="", chance=0) if label in types.kept and not is_dated else mark
         if label == ADDRESS and label in types.unnamed:
             yield from _names_in_address(passage, tokens, range(first, last + 1), is_sure)
+
+
+def _house_numbers(passage: Passage, tokens: np.ndarray) -> Iterator[Mark]:
+    """Yields near misses of an address: the tagger may take a street for a person, or cut it."""
+    for at in np.flatnonzero(tokens[ADDRESS] >= _HOUSE_NUMBER).tolist():
+        has_name = tokens["named"][max(0, at - 2) : at + 3].max() >= _SURE
+        if has_name and is_house_number(passage.text, passage.extent(at, at + 1)):
+            chance = min(float(tokens[ADDRESS][at]), 0.999)
+            yield Mark(passage.starts[at], passage.ends[at], ADDRESS, chance, is_sure=False)
 
 
 def _runs(passage: Passage, tokens: np.ndarray, types: Types) -> Iterator[tuple[int, int]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from symbnn_apps.ner._workflows.redaction.pieces import ADDRESS, LOC, Mark, hidden
+from symbnn_apps.ner._workflows.redaction.recognisers.numbers import is_quantity
 
 _NAME = r"\p{Lu}[\p{L}\p{M}'’-]*+(?:(?<=\b\p{L}{1,3})\.)?"
 _HOUSE = r"\d{1,5}[A-Za-z]?(?:[-/]\d{1,4}[A-Za-z]?)?(?![\w:%]|[.,]\d)"
@@ -21,7 +22,10 @@ _LEADING = (
     r"paseo|piazza|plaza|praça|quai|rua|rue|strada|travessa|ul\.|ulica|viale"
 )
 _PLACE = rf"(?:(?:d[aeiou]\p{{L}}{{0,3}}|l[aeo]s?)\ |[dl]['’]){{0,2}}{_NAME}"
-_FLAT = r"(?i:Apartment|Apt\.?|Box|Flat|Floor|Level|Piso|Studio|Suite|Unit)\ \#?\d{1,5}[A-Za-z]?"
+_FLAT = (
+    r"(?i:Apartment|Apt\.?|Box|Flat|Floor|House|Level|Piso|Studio|Suite|Unit|"
+    r"(?:at\ )?(?:No\.?|Number))\ \#?\d{1,5}[A-Za-z]?"
+)
 _ADDRESS = regex.compile(
     rf"""(?<![\p{{L}}\d]|\d[-./:])(?:
         {_HOUSE},?\ (?:(?:{_NAME}|\d+(?:st|nd|rd|th))\ ){{1,3}}(?=\p{{Lu}}|st|rd|road|ave|lane)
@@ -49,13 +53,19 @@ _CODE = (
     r"(?:[A-Z]{1,2}-)?(?:\d{4}\ ?(?!A[DM]|BC|PM)[A-Z]{2}|\d{2}-\d{3}|\d{3}\ \d{2,3}"
     r"|(?!(?:19|20)\d\d\b)(?:\d{3,4}-\d{3,4}|\d{4,6}))(?![\w%]|[.,:/-]\d|\ \d|\ \p{Ll}{3,}s\b)"
 )
-_LINK = rf"(?P<address>\x01++)|(?P<place>\x02++)|(?P<code>{_CODE})|(?P<flat>{_FLAT})"
+_LINK = rf"(?P<address>\x01++)|(?P<place>\x02++)|(?P<code>{_CODE})|(?P<flat>{_FLAT}|\({_FLAT}\))"
 _CHAIN = regex.compile(
     rf"""(?<![\w$€£.-])(?:{_HOUSE},?\ (?:{_NAME}\ ){{0,2}}?)?(?:{_LINK})
     (?:(?:,?\ |,?\ ?\r?\n\ *|-)(?:(?:{_HOUSE}|{_NAME}),?\ ){{0,2}}?(?:{_LINK})){{1,8}}""",
     regex.VERBOSE,
 )
-_LIVES_AT = regex.compile(rf"(?<=\b(?:at|to) |^|\n){_HOUSE}(?<!(?:19|20)\d\d) \x02++")
+_LIVES_AT = regex.compile(rf"(?<=\b(?:at|to) |^|\n){_HOUSE}(?<!(?:19|20)\d\d)(?: \x02++|,? \x01++)")
+
+
+def is_house_number(text: str, token: slice) -> bool:
+    """Tells whether a token has the shape of one, and is no quantity."""
+    has_shape = regex.fullmatch(_HOUSE, text[token])
+    return bool(has_shape) and not is_quantity(text, token.start, token.stop)
 
 
 def addresses(text: str) -> Iterator[Mark]:
