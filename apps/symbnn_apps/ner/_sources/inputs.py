@@ -17,7 +17,7 @@ from symbnn_apps.ner._sources.reading import Reading
 from symbnn_apps.ner._text.document import Excerpt, batches, excerpts
 
 _MOST_RECORDS_LISTED = 100
-# How the commands' results open, and the review page. Nobody adds labels to these.
+# How the commands' results open, and the page of `--format html`. Nobody adds labels to these.
 _PAGE = r"<!DOCTYPE html>[\s\S]{0,200}default-src 'none'[\s\S]{0,300}<title>Entity review</title>"
 _ROWS = r"file.start.end.text.label.confidence.aleatoric|name.label.mentions.documents.confidence|"
 _RESULT = r'\{"file": ".*", "start": \d|\{"id": ".*", "doubt": [\d.e-]+\}\n|' + _ROWS + _PAGE
