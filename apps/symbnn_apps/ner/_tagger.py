@@ -66,13 +66,13 @@ class Tagger:
 
     def tag(self, text: str) -> list[Entity]:
         """Returns the entities of one text, in order."""
-        return [entity for tagged in self._tagged([_document(text)]) for entity in tagged.entities]
+        return [entity for tagged in self._tagged_texts([text]) for entity in tagged.entities]
 
     def tag_many(self, texts: Iterable[str]) -> Iterator[list[Entity]]:
         """Yields what `tag` returns for each text, lazily, and much faster for short texts."""
         if isinstance(texts, str):
             raise TypeError("tag_many takes several texts; use tag for one")
-        results = self._tagged(map(_document, texts))
+        results = self._tagged_texts(texts)
         for _, of_one_text in itertools.groupby(results, lambda tagged: tagged.document):
             yield [entity for tagged in of_one_text for entity in tagged.entities]
 
@@ -81,6 +81,9 @@ class Tagger:
         listing = dataclasses.replace(self._listing, tokens=True)
         results = tag_passages(self._runner, excerpts([_document(text)]), listing)
         return [token for tagged in results for token in tagged.tokens]
+
+    def _tagged_texts(self, texts: Iterable[str]) -> Iterator[Tagged]:
+        return self._tagged(map(_document, texts))
 
     def _tagged(self, documents: Iterable[Document]) -> Iterator[Tagged]:
         return tag_passages(self._runner, excerpts(documents), self._listing)
