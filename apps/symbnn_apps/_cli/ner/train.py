@@ -33,7 +33,8 @@ def add_options(parser: Parser) -> None:
     parser.add_argument(
         "--encoder",
         metavar="NAME",
-        help="BERT-like model to read in place of word vectors: a folder, or a Hugging Face name",
+        help="BERT-like model to read in place of word vectors: a folder, or a Hugging Face name; "
+        "with --init, a folder that holds that tagger's own",
     )
     parser.add_argument(
         "--embeddings",
