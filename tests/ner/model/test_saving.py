@@ -56,3 +56,9 @@ def test_unusable_models(saved, news, write, refusal, tmp_path):
     assert "damaged" in refused(calibration=lambda arrays: arrays["calibration"] * float("nan"))
     for content in (b"", saved.read_bytes()[:-100]):
         assert "cut short" in refusal("tag", news, "--model", write(content, "short"))
+
+
+@pytest.mark.parametrize("command", ["tag", "redact"])
+@pytest.mark.parametrize("name", ["", "conll2003"])
+def test_a_name_that_is_no_model_gets_the_list_of_models(refusal, news, command, name):
+    assert "no such file; the bundled models are" in refusal(command, news, "--model", name)

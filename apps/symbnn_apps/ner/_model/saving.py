@@ -5,6 +5,7 @@ import dataclasses
 import errno
 import functools
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ def load_model(path: PathLike | None) -> TaggerModel:
         return _bundled_model(BUNDLED_MODELS[0])
     if not os.path.isfile(path) and os.fspath(path) in BUNDLED_MODELS:
         return _bundled_model(os.fspath(path))
-    if not os.path.exists(path) and os.fspath(path).replace("-", "").replace("_", "").isalpha():
+    if not os.path.exists(path) and re.fullmatch(r"[\w-]*", os.fspath(path)):
         hint = f"no such file; the bundled models are {', '.join(BUNDLED_MODELS)}"
         raise FileNotFoundError(errno.ENOENT, hint, os.fspath(path))
     archive = load_archive(path, "tagger", _FORMAT_VERSION)
