@@ -1,7 +1,7 @@
 """The base of the models that run another."""
 
 import warnings
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import keras
 
@@ -9,8 +9,6 @@ from symbnn_core import checks
 from tfp_symbnn._backend import compiling
 from tfp_symbnn._backend.tensors import Spec
 from tfp_symbnn._serialization import unversioned, versioned
-
-_Wrapper = TypeVar("_Wrapper", bound="Wrapper")
 
 _WITH_RANDOM_DRAWS = {
     "litert": "its file needs TensorFlow's operations, and LiteRT's interpreter cannot load it",
@@ -105,7 +103,7 @@ class Wrapper(keras.Model):
         return {"model": keras.saving.serialize_keras_object(self.model)}
 
     @classmethod
-    def from_config(cls: type[_Wrapper], config: dict[str, Any]) -> _Wrapper:
+    def from_config(cls, config: dict[str, Any]) -> Self:
         config = unversioned(config)
         for name in config.keys() & {"model", "likelihood"}:
             config[name] = keras.saving.deserialize_keras_object(config[name])

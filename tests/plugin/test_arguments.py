@@ -48,6 +48,12 @@ def test_a_wrong_argument_is_named_with_its_value(build, name, value):
         build(**{name: value})
 
 
+def test_laplace_refuses_summaries_for_a_network():
+    served = sb.Predictive(network(), likelihood=sb.GaussianNLL(1), num_samples=2)
+    with pytest.raises(ValueError, match=r"`model` must be .*`.model` of this Predictive"):
+        sb.laplace(served, np.ones((2, 2)), np.ones((2, 2)))
+
+
 def test_num_data_is_required():
     with pytest.raises(TypeError, match="num_data"):
         sb.BayesianDense(2)

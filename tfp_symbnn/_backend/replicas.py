@@ -59,17 +59,18 @@ class DistributedModel(keras.Model):
             require(keras.Model, "_make_function")
         return lambda batches: function(itertools.chain([next(batches)], batches))
 
-    def _remake(self, phase: str, force: bool) -> None:
+    def _begin(self, phase: str, force: bool) -> None:
+        """Makes the function of "train" or "test", as each `fit` or `evaluate` starts."""
         if force or getattr(self, f"{phase}_function") is None:
             getattr(super(), f"make_{phase}_function")(force)
             function = self._stepped_from_python(getattr(self, f"{phase}_function"))
             setattr(self, f"{phase}_function", function)
 
     def make_train_function(self, force: bool = False) -> None:
-        self._remake("train", force)
+        self._begin("train", force)
 
     def make_test_function(self, force: bool = False) -> None:
-        self._remake("test", force)
+        self._begin("test", force)
 
     def _make_function(self, step: Callable[[Any], Any]) -> Callable[..., Any]:
         if not self._has_several_workers():

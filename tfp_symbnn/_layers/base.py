@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
@@ -15,8 +15,6 @@ from tfp_symbnn._backend.tensors import Tensor, read, unsaved_variable
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.priors import FixedGaussian, MeanField, Prior, as_prior
 from tfp_symbnn._serialization import decode_array, encode_array, unversioned, versioned
-
-_Layer = TypeVar("_Layer", bound="BayesianLayer")
 
 
 class Gaussians(NamedTuple):
@@ -235,13 +233,18 @@ class BayesianLayer(keras.Layer):
         """Runs the layer, up to a final activation, with weights that are already drawn."""
         raise NotImplementedError
 
+    def _draws(
+        self, q: Gaussians, count: int, seed: Tensor, draw_kernels: Any = random.independent
+    ) -> list[scope.Affine]:
+        """Returns the layer's affine map under `count` draws, for which σ is computed only once."""
+        kernels, biases = draw_kernels(q.kernel_mean, q.kernel_stddev, count, seed), [None] * count
+        if self.use_bias:
+            biases = random.independent(q.bias_mean, q.bias_stddev, count, random.salted(seed, 1))
+        return [functools.partial(self._apply, *pair) for pair in zip(kernels, biases, strict=True)]
+
     def _draw_and_apply(self, inputs: Tensor, **arguments: Any) -> Any:
         """Runs the layer with one fresh draw."""
-        q, seed = self.posterior(), self._next_seed()
-        (kernel,), bias = random.independent(q.kernel_mean, q.kernel_stddev, 1, seed), None
-        if self.use_bias:
-            (bias,) = random.independent(q.bias_mean, q.bias_stddev, 1, random.salted(seed, 1))
-        return self._apply(kernel, bias, inputs, **arguments)
+        return self._draws(self.posterior(), 1, self._next_seed())[0](inputs, **arguments)
 
     def _own_estimator(self, training: bool | None) -> scope.Affine | None:
         """Returns the layer's own affine map for this phase, if it draws no weights in it."""
@@ -274,7 +277,7 @@ class BayesianLayer(keras.Layer):
         return versioned(super().get_config() | config)
 
     @classmethod
-    def from_config(cls: type[_Layer], config: dict[str, Any]) -> _Layer:
+    def from_config(cls, config: dict[str, Any]) -> Self:
         config = unversioned(config)
         config["prior"] = keras.saving.deserialize_keras_object(config["prior"])
         for name in ("fixed_mask", "fixed_value"):

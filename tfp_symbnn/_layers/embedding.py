@@ -97,7 +97,9 @@ class BayesianEmbedding(BayesianLayer):
     def _apply(self, kernel: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
         return ops.cast(gather(_with_dense_gradient(kernel), inputs), self.compute_dtype)
 
-    def _draw_lookups(self, q: Gaussians, count: int, seed: Tensor) -> list[scope.Affine]:
+    def _draws(
+        self, q: Gaussians, count: int, seed: Tensor, draw_kernels: Any = None
+    ) -> list[scope.Affine]:
         """Returns the layer's map under `count` draws, none of which makes the whole table."""
         mean, stddev = _with_dense_gradient(q.kernel_mean), _with_dense_gradient(q.kernel_stddev)
         rows, blocks = min(self.input_dim, _NOISE_ROWS), math.ceil(self.input_dim / _NOISE_ROWS)
@@ -112,9 +114,6 @@ class BayesianEmbedding(BayesianLayer):
         signs = 1 - 2 * ops.cast(flips < 0, mean.dtype)
         pairs = zip(ops.unstack(noise), ops.unstack(signs), strict=True)
         return [functools.partial(look_up_drawn, *pair) for pair in pairs]
-
-    def _draw_and_apply(self, inputs: Tensor, **_: Any) -> Tensor:
-        return self._draw_lookups(self.posterior(), 1, self._next_seed())[0](inputs)
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         ids = inputs if inputs.dtype in ("int32", "int64") else ops.cast(inputs, "int32")

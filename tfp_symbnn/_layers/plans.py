@@ -1,24 +1,37 @@
-"""Plans for passes through a model: the posterior mean, and many draws at once."""
+"""Plans for passes through a model: given weights, the posterior mean, and many draws at once."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from tfp_symbnn._backend import random
+import keras
+
 from tfp_symbnn._backend.tensors import Tensor
-from tfp_symbnn._layers.base import BayesianLayer, Gaussians
+from tfp_symbnn._layers.base import BayesianLayer, bayesian_layers
 from tfp_symbnn._layers.embedding import BayesianEmbedding
-from tfp_symbnn._layers.scope import Affine, Plan
+from tfp_symbnn._layers.scope import Affine, Plan, following
 from tfp_symbnn._layers.training_draws import paired_draws
+
+Weights = list[tuple[Tensor, Tensor | None]]
+"""Each layer's kernel and bias."""
+
+
+def plan_of(layers: Sequence[BayesianLayer], weights: Weights) -> Plan:
+    """Returns the plan that runs the layers with the given weights."""
+    pairs = zip(layers, weights, strict=True)
+    return {id(layer): functools.partial(layer._apply, *own) for layer, own in pairs}
 
 
 def mean_plan(layers: Sequence[BayesianLayer]) -> Plan:
     """Returns the plan that uses every weight's mean."""
-    plan = {}
-    for layer in layers:
-        q = layer.posterior()
-        plan[id(layer)] = functools.partial(layer._apply, q.kernel_mean, q.bias_mean)
-    return plan
+    gaussians = [layer.posterior() for layer in layers]
+    return plan_of(layers, [(q.kernel_mean, q.bias_mean) for q in gaussians])
+
+
+def mean_outputs(model: keras.Layer, inputs: Any, training: bool | None = False) -> Any:
+    """Runs `model` at its trained weights, which for a Bayesian layer are its means."""
+    with following(mean_plan(bayesian_layers(model))):
+        return model(inputs, training=training)
 
 
 def draw_plans(
@@ -36,26 +49,10 @@ def draw_plans(
         if training and not isinstance(layer, BayesianEmbedding):
             draws[id(layer)] = paired_draws(layer, count, seed, None if position else inputs)
         else:
-            draws[id(layer)] = draw_weights(layer, layer.posterior(), count, seed)
+            draws[id(layer)] = layer._draws(layer.posterior(), count, seed)
     return by_draw(draws, count)
 
 
 def by_draw(draws: dict[int, list[Affine]], count: int) -> list[Plan]:
     """Turns each layer's list of draws into each draw's plan."""
     return [{layer: affines[index] for layer, affines in draws.items()} for index in range(count)]
-
-
-def draw_weights(
-    layer: BayesianLayer,
-    q: Gaussians,
-    count: int,
-    seed: Tensor,
-    draw_kernels: Callable[..., list[Tensor]] = random.independent,
-) -> list[Affine]:
-    """Returns a layer's affine map under `count` draws, for which σ is computed only once."""
-    if isinstance(layer, BayesianEmbedding):
-        return layer._draw_lookups(q, count, seed)
-    kernels, biases = draw_kernels(q.kernel_mean, q.kernel_stddev, count, seed), [None] * count
-    if layer.use_bias:
-        biases = random.independent(q.bias_mean, q.bias_stddev, count, random.salted(seed, 1))
-    return [functools.partial(layer._apply, *pair) for pair in zip(kernels, biases, strict=True)]

@@ -57,8 +57,8 @@ class ElboModel(Wrapper, replicas.DistributedModel):
                 "the weights already. Use an optimiser without it.",
                 stacklevel=2,
             )
-        self._has_loss_weights = kwargs.get("loss_weights") is not None or len(args) > 2
         asked = inspect.signature(super().compile).bind(*args, **kwargs).arguments
+        self._has_loss_weights = asked.get("loss_weights") is not None
         self._asked_jit = asked.get("jit_compile", "auto")
 
     def get_compile_config(self) -> dict[str, Any]:
@@ -72,19 +72,12 @@ class ElboModel(Wrapper, replicas.DistributedModel):
         if self.built and self.optimizer is not None:
             self.optimizer.build(self.trainable_variables)
 
-    def make_train_function(self, force: bool = False) -> Any:
-        self._begin()
-        return super().make_train_function(force)
-
-    def make_test_function(self, force: bool = False) -> Any:
-        self._begin()
-        return super().make_test_function(force)
-
-    def _begin(self) -> None:
+    def _begin(self, phase: str, force: bool) -> None:
         """Undoes, as `fit` or `evaluate` starts, what an interrupted `KLWarmup` left behind."""
         self._check_num_data()
         for layer in bayesian_layers(self):
             layer._penalty.refresh(warmup=1.0)
+        super()._begin(phase, force)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         # On a CPU, "auto" means only that Keras finds XLA too slow for the whole step.
@@ -116,9 +109,8 @@ class ElboModel(Wrapper, replicas.DistributedModel):
     ) -> Tensor:
         outputs = self._with_losses(y_pred)
         for output, loss in [] if self._has_loss_weights else outputs:
-            stock_losses.warn_if_labels_are_averaged(
-                loss, output.shape[2:][-1:].num_elements() or 1
-            )
+            width = output.shape[2:][-1:].num_elements() or 1
+            stock_losses.warn_if_labels_are_averaged(loss, width)
         rows, mask = ops.shape(outputs[0][0])[0], padding_mask(outputs[0][0])
         items = rows if mask is None else ops.count_nonzero(mask[:, 0])
         copies = self.distribute_strategy.num_replicas_in_sync

@@ -179,22 +179,20 @@ class GaussianNLL(NoisyLikelihood):
     def __init__(self, stddev: Noise, name: str = "gaussian_nll") -> None:
         super().__init__("stddev", stddev, name)
 
-    _mean_and_stddev = NoisyLikelihood._location_and_noise
-
     def distribution(self, outputs: Tensor) -> tfd.Distribution:
-        return tfd.Normal(*self._mean_and_stddev(outputs))
+        return tfd.Normal(*self._location_and_noise(outputs))
 
     # These two spare each training step the building of a TFP distribution.
     def _log_prob(self, y: Tensor, outputs: Tensor) -> Tensor:
         if not has_distribution_of(self, GaussianNLL):
             return super()._log_prob(y, outputs)
-        mean, stddev = self._mean_and_stddev(outputs)
+        mean, stddev = self._location_and_noise(outputs)
         return gaussian_log_density(shaped_like(y, mean.shape), mean, stddev, ops)
 
     def _mean(self, outputs: Tensor) -> Tensor:
         if not has_distribution_of(self, GaussianNLL):
             return super()._mean(outputs)
-        return self._mean_and_stddev(outputs)[0]
+        return self._location_and_noise(outputs)[0]
 
 
 @register

@@ -13,6 +13,11 @@ from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._objective.count_likelihoods import KerasPoisson
 from tfp_symbnn._objective.likelihoods import Likelihood
 
+CROSS_ENTROPIES = (
+    "binary_crossentropy",
+    "categorical_crossentropy",
+    "sparse_categorical_crossentropy",
+)
 _NOT_LIKELIHOODS = ("_error", "hinge", "huber", "log_cosh", "cosine_similarity", "dice", "tversky")
 _MEAN_REDUCTIONS = ("sum_over_batch_size", "mean")
 _AVERAGED = {

@@ -46,18 +46,89 @@ class MeanFieldPosterior(Posterior):
         self._model = model
 
     def _probe(self, row: Any) -> Probe:
-        warn_if_noise_is_hidden(self._model, stacklevel=4)
-        return _probe(self._model, row)
+        """Runs one row through the mean network, twice, to see whether anything else is random."""
+        model, layers = self._model, bayesian_layers(self._model)
+        warn_if_noise_is_hidden(model, stacklevel=4)
+        means = plans.mean_plan(layers)
+        order: list[int] = []
+        seen: list[Tensor] = []
+        sizes = [tensor.shape.num_elements() for tensor in keras.tree.flatten(row)]
+
+        def record(position: int, inputs: Tensor, **arguments: Any) -> Any:
+            layer = layers[position]
+            outputs = means[id(layer)](inputs, **arguments)
+            order.append(position)
+            seen.append(inputs)
+            sizes.extend(x.shape.num_elements() or 1 for x in keras.tree.flatten((inputs, outputs)))
+            if isinstance(layer, BayesianRecurrent):  # It holds every step's gates.
+                sizes.append((inputs.shape[:-1].num_elements() or 1) * layer._kernel_mean.shape[-1])
+            return outputs
+
+        weights = set(map(id, model.weights))
+        seeds = [(v, v.numpy()) for v in model.variables if id(v) not in weights]
+        with scope.following({id(x): functools.partial(record, i) for i, x in enumerate(layers)}):
+            outputs, _ = model(row, training=False), model(row, training=False)
+
+        is_reusable = (
+            bool(order)
+            and order.count(order[0]) == 2
+            and not compiling.is_symbolic(seen[0])
+            and np.array_equal(seen[0], seen[len(seen) // 2])
+            and all(np.array_equal(variable.numpy(), before) for variable, before in seeds)
+        )
+        first = None
+        if is_reusable:
+            is_vector = seen[0].shape[:-1].num_elements() == 1
+            first = _First(order[0], is_vector and isinstance(layers[order[0]], BayesianDense))
+        may_attend = any(isinstance(layer, BayesianEinsumDense) for layer in layers)
+        return Probe(outputs, max(sizes), may_attend or has_point_kernels(model, layers), first)
 
     def _draw_outputs(self, inputs: Any, probe: Probe, count: int, seed: Tensor) -> list[Tensor]:
-        first = probe.details
-        if first is not None and probe.is_joint:
-            first = first._replace(is_direct=False)
-        return _draw_outputs(self._model, inputs, first, count, seed)
+        model, layers, found = self._model, bayesian_layers(self._model), probe.details
+        size = min(count, _DRAWS_PER_ROUND)
+        samplers: list[_Sampler] = [
+            functools.partial(layer._draws, layer.posterior(), size, draw_kernels=_kernels)
+            for layer in layers
+        ]
+        plan = dict(plans.mean_plan(layers))
+        kept: list[tuple[Tensor, dict[str, Any]]] = []
+
+        def keep(affine: scope.Affine, layer_inputs: Tensor, **arguments: Any) -> Any:
+            kept.append((layer_inputs, arguments))
+            return affine(layer_inputs, **arguments)
+
+        # This pass gives the outputs' types and the first layer's inputs. The rest of it is pruned,
+        # and so is whatever precedes that layer in the draws.
+        if found is not None:
+            first = layers[found.position]
+            plan[id(first)] = functools.partial(keep, plan[id(first)])
+        with scope.following(plan):
+            examples = keras.tree.flatten(model(inputs, training=False))
+        if found is not None and found.is_direct and not probe.is_joint:
+            moments = cast(BayesianDense, first)._output_moments(kept[0][0])
+            samplers[found.position] = functools.partial(_direct_draws, *moments, size)
+        elif found is not None:
+            samplers[found.position] = functools.partial(
+                _draws_on, *kept[0], samplers[found.position]
+            )
+
+        def one_round(number: Tensor | int) -> list[Tensor]:
+            round_seed = random.stream(seed, number)
+            draws = {
+                id(layer): sampler(random.salted(round_seed, 2 * position))
+                for position, (layer, sampler) in enumerate(zip(layers, samplers, strict=True))
+            }
+            outputs = []
+            for plan in plans.by_draw(draws, size):
+                with scope.following(plan):
+                    outputs.append(keras.tree.flatten(model(inputs, training=False)))
+            return [ops.stack(output) for output in zip(*outputs, strict=True)]
+
+        return in_rounds(one_round, size, count, seed, [example.dtype for example in examples])
 
     def _call_draw(self, inputs: Any, seed: Tensor) -> Any:
         draws = {
-            id(layer): plans.draw_weights(layer, layer.posterior(), 1, random.stream(seed, i))
+            id(layer): layer._draws(layer.posterior(), 1, random.stream(seed, i))
             for i, layer in enumerate(bayesian_layers(self._model))
         }
         with scope.following(*plans.by_draw(draws, 1)):
@@ -77,88 +148,6 @@ def warn_if_certain(model: keras.Layer, stacklevel: int) -> None:
             "Use what `laplace` or `make_bayesian` returns: they leave their argument as it was.",
             stacklevel=stacklevel + 1,
         )
-
-
-def _probe(model: keras.Layer, row: Any) -> Probe:
-    """Runs one row through the mean network, twice, to see whether anything else is random."""
-    layers = bayesian_layers(model)
-    means = plans.mean_plan(layers)
-    order: list[int] = []
-    seen: list[Tensor] = []
-    sizes = [tensor.shape.num_elements() for tensor in keras.tree.flatten(row)]
-
-    def record(position: int, inputs: Tensor, **arguments: Any) -> Any:
-        layer = layers[position]
-        outputs = means[id(layer)](inputs, **arguments)
-        order.append(position)
-        seen.append(inputs)
-        sizes.extend(x.shape.num_elements() or 1 for x in keras.tree.flatten((inputs, outputs)))
-        if isinstance(layer, BayesianRecurrent):  # It holds every step's gates.
-            sizes.append((inputs.shape[:-1].num_elements() or 1) * layer._kernel_mean.shape[-1])
-        return outputs
-
-    weights = set(map(id, model.weights))
-    seeds = [(v, v.numpy()) for v in model.variables if id(v) not in weights]
-    with scope.following({id(x): functools.partial(record, i) for i, x in enumerate(layers)}):
-        outputs, _ = model(row, training=False), model(row, training=False)
-
-    is_reusable = (
-        bool(order)
-        and order.count(order[0]) == 2
-        and not compiling.is_symbolic(seen[0])
-        and np.array_equal(seen[0], seen[len(seen) // 2])
-        and all(np.array_equal(variable.numpy(), before) for variable, before in seeds)
-    )
-    first = None
-    if is_reusable:
-        is_vector = seen[0].shape[:-1].num_elements() == 1
-        first = _First(order[0], is_vector and isinstance(layers[order[0]], BayesianDense))
-    may_attend = any(isinstance(layer, BayesianEinsumDense) for layer in layers)
-    return Probe(outputs, max(sizes), may_attend or has_point_kernels(model, layers), first)
-
-
-def _draw_outputs(
-    model: keras.Layer, inputs: Any, found: _First | None, count: int, seed: Tensor
-) -> list[Tensor]:
-    layers = bayesian_layers(model)
-    size = min(count, _DRAWS_PER_ROUND)
-    samplers: list[_Sampler] = [
-        functools.partial(plans.draw_weights, layer, layer.posterior(), size, draw_kernels=_kernels)
-        for layer in layers
-    ]
-    plan = dict(plans.mean_plan(layers))
-    kept: list[tuple[Tensor, dict[str, Any]]] = []
-
-    def keep(affine: scope.Affine, layer_inputs: Tensor, **arguments: Any) -> Any:
-        kept.append((layer_inputs, arguments))
-        return affine(layer_inputs, **arguments)
-
-    # This pass gives the outputs' types and the first layer's inputs. The rest of it is pruned,
-    # and so is whatever precedes that layer in the draws.
-    if found is not None:
-        first = layers[found.position]
-        plan[id(first)] = functools.partial(keep, plan[id(first)])
-    with scope.following(plan):
-        examples = keras.tree.flatten(model(inputs, training=False))
-    if found is not None and found.is_direct:
-        moments = cast(BayesianDense, first)._output_moments(kept[0][0])
-        samplers[found.position] = functools.partial(_direct_draws, *moments, size)
-    elif found is not None:
-        samplers[found.position] = functools.partial(_draws_on, *kept[0], samplers[found.position])
-
-    def one_round(number: Tensor | int) -> list[Tensor]:
-        round_seed = random.stream(seed, number)
-        draws = {
-            id(layer): sampler(random.salted(round_seed, 2 * position))
-            for position, (layer, sampler) in enumerate(zip(layers, samplers, strict=True))
-        }
-        outputs = []
-        for plan in plans.by_draw(draws, size):
-            with scope.following(plan):
-                outputs.append(keras.tree.flatten(model(inputs, training=False)))
-        return [ops.stack(output) for output in zip(*outputs, strict=True)]
-
-    return in_rounds(one_round, size, count, seed, [example.dtype for example in examples])
 
 
 def _kernels(mean: Tensor, stddev: Tensor, count: int, seed: Tensor) -> list[Tensor]:

@@ -7,9 +7,7 @@ from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import compiling, random
-from tfp_symbnn._layers import scope
-from tfp_symbnn._layers.base import bayesian_layers
-from tfp_symbnn._layers.plans import mean_plan
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._posteriors.interface import Posterior, check_posterior
 from tfp_symbnn._posteriors.mean_field import as_posterior, warn_if_certain
 from tfp_symbnn._serialization import register
@@ -35,8 +33,7 @@ class PosteriorMean(Wrapper):
         super().__init__(model, **kwargs)
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        with scope.following(mean_plan(bayesian_layers(self.model))):
-            return self.model(inputs, training=training)
+        return mean_outputs(self.model, inputs, training)
 
 
 @register

@@ -22,27 +22,28 @@ from tfp_symbnn._objective.point_prediction import at_least_single, with_target_
 from tfp_symbnn._posteriors.interface import Probe
 from tfp_symbnn._posteriors.mean_field import as_posterior, warn_if_certain
 from tfp_symbnn._prediction.calibrated import calibrations_of, draws_for
-from tfp_symbnn._prediction.summaries import Summarise, Summary
+from tfp_symbnn._prediction.summaries import Calibration, Summary, check_likelihood
 from tfp_symbnn._wrapper import without_sample_axis
 
 _MOST_ROWS = 4096
 _MOST_ROWS_WITH_POINT_LAYERS = 64  # Their activations, such as attention scores, are not measured.
 _MOST_NUMBERS = 2**22  # In a batch's draws, or in one of its activations.
 
+Summarise = Callable[[Any, Calibration, Tensor, Tensor | None], Summary]
+"""Takes an output's loss, calibration, draws and any targets to arrays with their rows."""
+
 
 class Request(NamedTuple):
     """What to compute from the draws.
 
     Attributes:
-        summariser: Takes an output's loss and calibration, and `options`, to a `Summarise`.
-        options: Whatever else decides the graph.
+        summarise: What to keep of each output. Its `repr` tells one graph from another.
         is_calibration: If so, an output with padding or an `ignore_class` gets the field "mask",
             and a model with point weights is no surprise.
         keeps_draws: If so, each output gets the field "draws", of which each is one function.
     """
 
-    summariser: Callable[..., Summarise]
-    options: tuple[Any, ...] = ()
+    summarise: Summarise
     is_calibration: bool = False
     keeps_draws: bool = False
 
@@ -63,10 +64,10 @@ _graphs: weakref.WeakKeyDictionary[keras.Layer, dict[str, _Graph]] = weakref.Wea
 def losses_for(model: keras.Layer, likelihood: Any, outputs: Any, stacklevel: int) -> list[Any]:
     """Returns the loss of each flattened output, and warns of one that misreads its output."""
     losses = for_each_output(model, likelihood, outputs, "likelihood")
-    for message in filter(
-        None, map(stock_losses.scale_mismatch, losses, keras.tree.flatten(outputs))
-    ):
-        warnings.warn(message, stacklevel=stacklevel + 1)
+    for loss, output in zip(losses, keras.tree.flatten(outputs), strict=True):
+        check_likelihood(loss)
+        if message := stock_losses.scale_mismatch(loss, output):
+            warnings.warn(message, stacklevel=stacklevel + 1)
     return losses
 
 
@@ -137,13 +138,8 @@ def _graph(
         warn_if_certain(model, stacklevel=4)
     probe, weak_model = as_posterior(model)._probe(row), weakref.ref(model)
     losses = losses_for(model, likelihood, probe.outputs, stacklevel=4)
-    summarisers = [
-        request.summariser(*pair, *request.options)
-        for pair in zip(losses, calibrations_of(model, len(losses)), strict=True)
-    ]
-
-    any_seed = ops.convert_to_tensor(0)
-    is_conformal = calibrations_of(model, 1)[0].scores is not None
+    calibrations, any_seed = calibrations_of(model, len(losses)), ops.convert_to_tensor(0)
+    is_conformal = calibrations[0].scores is not None
 
     @own_graph
     def summarise(inputs: Any, targets: list[Any], seed: Tensor, _: str) -> list[Summary]:
@@ -153,15 +149,14 @@ def _graph(
         outputs = draw(probe._replace(is_joint=request.keeps_draws))
         # A conformal guarantee holds for the very draws that scored the held-out rows.
         scored = draw(probe) if request.keeps_draws and is_conformal else outputs
-        summaries = apply_each(summarisers, scored, targets)
+        summaries = apply_each(request.summarise, losses, calibrations, scored, targets)
         for summary, draws in zip(summaries, outputs, strict=True) if request.keeps_draws else ():
             summary["draws"] = ops.swapaxes(at_least_single(draws), 0, 1)
         if request.is_calibration:  # Of this pass only the masks are kept; the rest is pruned.
             outputs = keras.tree.flatten(posterior._call_draw(inputs, any_seed))
-            for summary, mask in zip(
-                summaries, map(_counted, outputs, losses, targets), strict=True
-            ):
-                summary.update({} if mask is None else {"mask": mask})
+            for summary, output, loss, y in zip(summaries, outputs, losses, targets, strict=True):
+                if (mask := _counted(output, loss, y)) is not None:
+                    summary["mask"] = mask
         return summaries
 
     graphs[key] = probe, losses, summarise
@@ -178,12 +173,16 @@ def _counted(outputs: Tensor, loss: Any, y: Tensor | None) -> Tensor | None:
 
 
 def apply_each(
-    summarisers: list[Summarise], outputs: list[Tensor], targets: list[Any]
+    summarise: Summarise,
+    losses: list[Any],
+    calibrations: list[Calibration],
+    outputs: list[Tensor],
+    targets: list[Any],
 ) -> list[Summary]:
     """Summarises each output's draws. One number for each row gives one in each field."""
     summaries = []
-    for summariser, draws, y in zip(summarisers, outputs, targets, strict=True):
-        summary = summariser(with_target_axis(draws), y)
+    for loss, calibration, draws, y in zip(losses, calibrations, outputs, targets, strict=True):
+        summary = summarise(loss, calibration, with_target_axis(draws), y)
         if len(draws.shape) == 2:
             summary = {k: v[:, 0] for k, v in summary.items()}
         summaries.append(summary)

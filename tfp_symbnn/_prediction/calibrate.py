@@ -15,13 +15,7 @@ from tfp_symbnn._objective.stock_losses import as_likelihood
 from tfp_symbnn._posteriors.interface import check_posterior
 from tfp_symbnn._prediction import batching
 from tfp_symbnn._prediction.calibrated import Calibrated, calibrations_of
-from tfp_symbnn._prediction.summaries import (
-    Calibration,
-    Summarise,
-    Summary,
-    check_likelihood,
-    mixture_of,
-)
+from tfp_symbnn._prediction.summaries import Calibration, Summary, mixture_of
 from tfp_symbnn._prediction.target_mixtures import SCALABLE
 
 # One pass scores them all, so that no draws need be kept.
@@ -66,15 +60,12 @@ def calibrate(
     is_conformal = checks.one_of("method", method, ("temperature", "conformal")) == "conformal"
     seed = checks.optional_seed(seed)
     seed = random.spawn_seeds(None, 1)[0] if seed is None else seed
-    if isinstance(posterior, Calibrated):
-        if posterior._learned.draws is not None:
-            expected = "without conformal scores. Calibrate the original, a temperature first"
-            checks.refuse("posterior", expected, posterior)
-        model = posterior.model
-    else:
-        model = posterior
+    model = posterior.model if isinstance(posterior, Calibrated) else posterior
+    if isinstance(posterior, Calibrated) and posterior._learned.draws is not None:
+        expected = "without conformal scores. Calibrate the original, a temperature first"
+        checks.refuse("posterior", expected, posterior)
 
-    job = batching.Request(_scorer if is_conformal else _temperature_scorer, is_calibration=True)
+    job = batching.Request(_scores if is_conformal else _log_densities, is_calibration=True)
     results = batching.run(job, posterior, x, y, likelihood, num_samples, batch_size, seed)
     calibrations = []
     earlier = calibrations_of(posterior, len(results.losses))
@@ -96,33 +87,26 @@ def _required(y: Tensor | None) -> Tensor:
     return y
 
 
-def _scorer(loss: Any, calibration: Calibration) -> Summarise:
-    check_likelihood(loss)
-
-    def score(draws: Tensor, y: Tensor | None) -> Summary:
-        mixture = mixture_of(loss, draws, calibration.temperature)
-        return {"values": mixture.scores(mixture.targets(_required(y)))}
-
-    return score
+def _scores(loss: Any, calibration: Calibration, draws: Tensor, y: Tensor | None) -> Summary:
+    """Returns each target's conformal score."""
+    mixture = mixture_of(loss, draws, calibration.temperature)
+    return {"values": mixture.scores(mixture.targets(_required(y)))}
 
 
-def _temperature_scorer(loss: Any, calibration: Calibration) -> Summarise:
-    check_likelihood(loss)
+def _log_densities(loss: Any, calibration: Calibration, draws: Tensor, y: Tensor | None) -> Summary:
+    """Returns each target's log density at every temperature."""
     likelihood = as_likelihood(loss)
     if likelihood is not None and not has_distribution_of(likelihood, *SCALABLE):
         expected = "'conformal' for this likelihood, which has no logits and no scale to stretch"
         checks.refuse("method", expected, "temperature")
 
-    def score(draws: Tensor, y: Tensor | None) -> Summary:
-        def log_density(number: Tensor) -> Tensor:
-            mixture = mixture_of(loss, draws, temperatures[number], smooths=calibration.smooths)
-            return mixture.log_density(mixture.targets(_required(y)))
+    def log_density(number: Tensor) -> Tensor:
+        mixture = mixture_of(loss, draws, temperatures[number], smooths=calibration.smooths)
+        return mixture.log_density(mixture.targets(_required(y)))
 
-        temperatures = ops.convert_to_tensor(np.exp(_LOG_TEMPERATURES), draws.dtype)
-        values = stacked_loop(log_density, len(_LOG_TEMPERATURES), draws.dtype)
-        return {"values": ops.moveaxis(values, 0, -1)}
-
-    return score
+    temperatures = ops.convert_to_tensor(np.exp(_LOG_TEMPERATURES), draws.dtype)
+    values = stacked_loop(log_density, len(_LOG_TEMPERATURES), draws.dtype)
+    return {"values": ops.moveaxis(values, 0, -1)}
 
 
 def _best_temperature(log_densities: np.ndarray) -> float:

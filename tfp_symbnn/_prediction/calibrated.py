@@ -15,7 +15,7 @@ from tfp_symbnn._objective.point_prediction import with_target_axis
 from tfp_symbnn._objective.stock_losses import as_likelihood, loss_name, takes_logits
 from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.mean_field import as_posterior
-from tfp_symbnn._prediction.summaries import UNCALIBRATED, Calibration, mixture_of
+from tfp_symbnn._prediction.summaries import Calibration, mixture_of
 from tfp_symbnn._prediction.target_mixtures import SCALABLE
 from tfp_symbnn._serialization import decode_array, encode_array, register
 
@@ -124,7 +124,7 @@ class _Learned:
 
 def calibrations_of(model: keras.Layer, outputs: int) -> list[Calibration]:
     """Returns the calibration of each of any posterior's outputs."""
-    found = [UNCALIBRATED] * outputs
+    found = [Calibration()] * outputs
     if isinstance(model, Calibrated):
         found, model = model._learned.calibrations, model.model
     smooths = isinstance(model, Posterior) and model._has_far_draws

@@ -10,12 +10,6 @@ from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan
 from tfp_symbnn._objective.likelihoods import shaped_like
 from tfp_symbnn._prediction.target_mixtures import log_mean_exp
 
-CROSS_ENTROPIES = (
-    "binary_crossentropy",
-    "categorical_crossentropy",
-    "sparse_categorical_crossentropy",
-)
-
 # Single precision has rounded anything nearer to 0, or to 1.
 _SMALLEST_PROBABILITY, _SMALLEST_COMPLEMENT = 1e-37, 3e-8
 
@@ -24,7 +18,7 @@ class ClassMixture:
     """The classes' probabilities under several draws. Each binary label is two classes, 0 and 1.
 
     Args:
-        loss: One of `CROSS_ENTROPIES`.
+        loss: The name of a cross-entropy.
         from_logits: Whether the draws are logits.
         draws: The outputs, (samples, rows, ..., classes or binary labels).
         temperature: What to divide the logits by, or None.

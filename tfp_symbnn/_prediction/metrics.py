@@ -10,8 +10,8 @@ from symbnn_core.uncertainty import CALIBRATION_BINS, confidence_bins
 from tfp_symbnn._backend.keras_internals import attached_logits, padding_mask
 from tfp_symbnn._backend.tensors import Tensor, multiply_no_nan
 from tfp_symbnn._objective.point_prediction import attached_draws, with_target_axis
-from tfp_symbnn._objective.stock_losses import counted_labels, loss_name
-from tfp_symbnn._prediction.class_mixture import CROSS_ENTROPIES, ClassMixture
+from tfp_symbnn._objective.stock_losses import CROSS_ENTROPIES, counted_labels, loss_name
+from tfp_symbnn._prediction.class_mixture import ClassMixture
 from tfp_symbnn._prediction.summaries import Mixture, check_likelihood, mixture_of
 from tfp_symbnn._serialization import register
 

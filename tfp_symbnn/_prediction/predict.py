@@ -1,6 +1,7 @@
 """One call from a trained model to predictions with their uncertainty."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import keras
@@ -85,14 +86,8 @@ def predict(
         A `Prediction`, or for several outputs a list or dictionary of them.
     """
     check_posterior("model", model)
-    keeps_draws = checks.boolean("return_draws", return_draws)
-    request = batching.Request(
-        _summariser, (checks.fraction("level", level),), keeps_draws=keeps_draws
-    )
+    summarise = functools.partial(summaries.summarise, level=checks.fraction("level", level))
+    request = batching.Request(summarise, keeps_draws=checks.boolean("return_draws", return_draws))
     results = batching.run(request, model, x, y, likelihood, num_samples, batch_size, seed)
     predictions = [Prediction(**fields) for fields in results.fields]
     return keras.tree.pack_sequence_as(results.structure, predictions)
-
-
-def _summariser(loss: Any, calibration: summaries.Calibration, level: float) -> summaries.Summarise:
-    return summaries.summariser(loss, level, calibration)

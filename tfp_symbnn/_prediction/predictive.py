@@ -1,5 +1,6 @@
 """A posterior's summaries as a Keras model, for serving."""
 
+import functools
 from typing import Any
 
 import keras
@@ -70,13 +71,11 @@ class Predictive(Served):
         outputs, draws = self._fixed_draws(inputs, count, seed)
         with compiling.eagerly():
             losses = batching.losses_for(self.model, self.loss, outputs, stacklevel=1)
-        summarisers = [
-            summaries.summariser(loss, self._level, calibration, quantiles.PORTABLE)
-            for loss, calibration in zip(
-                losses, calibrations_of(self.model, len(losses)), strict=True
-            )
-        ]
-        each = batching.apply_each(summarisers, draws, [None] * len(draws))
+        summarise = functools.partial(
+            summaries.summarise, level=self._level, arithmetic=quantiles.PORTABLE
+        )
+        calibrations = calibrations_of(self.model, len(losses))
+        each = batching.apply_each(summarise, losses, calibrations, draws, [None] * len(draws))
         results: summaries.Summary = {}
         for prefix, summary in zip(self._prefixes(outputs), each, strict=True):
             summary["stddev"] = ops.sqrt(summary["aleatoric"] + summary["epistemic"])
@@ -94,11 +93,8 @@ class Predictive(Served):
         return [f"{name}_" for name in names]
 
     def _export(self, filepath: Any, format: str, **options: Any) -> None:
-        counts = [
-            loss
-            for loss in keras.tree.flatten(self.loss)
-            if isinstance(stock_losses.as_likelihood(loss), CountLikelihood)
-        ]
+        likelihoods = map(stock_losses.as_likelihood, keras.tree.flatten(self.loss))
+        counts = any(isinstance(own, CountLikelihood) for own in likelihoods)
         is_conformal = calibrations_of(self.model, 1)[0].scores is not None
         if format in portable.FORMATS and counts and self._level is not None and not is_conformal:
             raise ValueError(

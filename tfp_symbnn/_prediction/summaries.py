@@ -1,7 +1,6 @@
 """From draws of a model's outputs to a predictive mean, its uncertainty and intervals."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +8,18 @@ import numpy as np
 from symbnn_core import checks, conformal
 from symbnn_core.mixtures import Arithmetic
 from tfp_symbnn._backend.tensors import Tensor
-from tfp_symbnn._objective.stock_losses import as_likelihood, loss_name, takes_logits
+from tfp_symbnn._objective.stock_losses import (
+    CROSS_ENTROPIES,
+    as_likelihood,
+    loss_name,
+    takes_logits,
+)
 from tfp_symbnn._prediction import quantiles
-from tfp_symbnn._prediction.class_mixture import CROSS_ENTROPIES, ClassMixture
+from tfp_symbnn._prediction.class_mixture import ClassMixture
 from tfp_symbnn._prediction.target_mixtures import TargetMixture, target_mixture
 
 Mixture = ClassMixture | TargetMixture
 Summary = dict[str, Tensor]
-Summarise = Callable[[Tensor, Tensor | None], Summary]
-"""Takes draws of shape (samples, rows, ...), and targets or None, to arrays with those rows."""
 
 
 class Calibration(NamedTuple):
@@ -39,9 +41,6 @@ class Calibration(NamedTuple):
         if self.scores is None or level is None:
             return None
         return np.array([conformal.threshold(s[~np.isnan(s)], level) for s in self.scores.T])
-
-
-UNCALIBRATED = Calibration()
 
 
 def check_likelihood(loss: Any) -> None:
@@ -67,36 +66,33 @@ def mixture_of(
     return ClassMixture(loss_name(loss), takes_logits(loss), draws, temperature)
 
 
-def summariser(
+def summarise(
     loss: Any,
+    calibration: Calibration,
+    draws: Tensor,
+    y: Tensor | None,
     level: float | None,
-    calibration: Calibration = UNCALIBRATED,
     arithmetic: Arithmetic = quantiles.FAST,
-) -> Summarise:
-    """Returns the function that gives a `Prediction`'s fields. Without `level`, no interval."""
-    check_likelihood(loss)
+) -> Summary:
+    """Takes draws (samples, rows, ...) to a `Prediction`'s fields. Without `level`, no interval."""
     thresholds = calibration.thresholds(level)
-
-    def summarise(draws: Tensor, y: Tensor | None) -> Summary:
-        mixture = mixture_of(loss, draws, calibration.temperature, arithmetic, calibration.smooths)
-        summary = mixture.split._asdict()
-        if isinstance(mixture, ClassMixture):
-            summary["entropy"], summary["mutual_information"] = mixture.entropies()
-            if thresholds is not None:
-                summary["sets"] = mixture.sets(thresholds)
-        elif thresholds is not None:
-            summary["lower"], summary["upper"] = mixture.within(thresholds)
-        elif level is not None and mixture.has_cdf:
-            summary["lower"] = mixture.quantile((1 - level) / 2)
-            summary["upper"] = mixture.quantile((1 + level) / 2)
-        elif level is not None:
-            warnings.warn(
-                f"TFP has no cdf for each target of {type(loss).__name__}'s distribution, so there "
-                'is no `lower` or `upper`. calibrate(..., method="conformal") gives them.',
-                stacklevel=2,
-            )
-        if y is not None:
-            summary["log_likelihood"] = mixture.log_density(mixture.targets(y))
-        return summary
-
-    return summarise
+    mixture = mixture_of(loss, draws, calibration.temperature, arithmetic, calibration.smooths)
+    summary = mixture.split._asdict()
+    if isinstance(mixture, ClassMixture):
+        summary["entropy"], summary["mutual_information"] = mixture.entropies()
+        if thresholds is not None:
+            summary["sets"] = mixture.sets(thresholds)
+    elif thresholds is not None:
+        summary["lower"], summary["upper"] = mixture.within(thresholds)
+    elif level is not None and mixture.has_cdf:
+        summary["lower"] = mixture.quantile((1 - level) / 2)
+        summary["upper"] = mixture.quantile((1 + level) / 2)
+    elif level is not None:
+        warnings.warn(
+            f"TFP has no cdf for each target of {type(loss).__name__}'s distribution, so there "
+            'is no `lower` or `upper`. calibrate(..., method="conformal") gives them.',
+            stacklevel=2,
+        )
+    if y is not None:
+        summary["log_likelihood"] = mixture.log_density(mixture.targets(y))
+    return summary

@@ -23,7 +23,6 @@ from tfp_symbnn._objective.likelihoods import (
     GaussianNLL,
     Likelihood,
     LogNormalNLL,
-    NoisyLikelihood,
     StudentTNLL,
     has_distribution_of,
     shaped_like,
@@ -111,25 +110,16 @@ def target_mixture(
     likelihood: Likelihood, draws: Tensor, temperature: Any, arithmetic: Arithmetic, smooths: bool
 ) -> TargetMixture:
     """Returns the mixture. A `temperature` that is not None stretches a `SCALABLE` one."""
-    is_stock = has_distribution_of(likelihood, *SCALABLE)
-    if is_stock and isinstance(likelihood, GaussianNLL):
-        return _Normal(*_stretched(likelihood, draws, temperature), arithmetic, smooths)
-    if is_stock and isinstance(likelihood, LogNormalNLL):
-        return _LogNormal(*_stretched(likelihood, draws, temperature), arithmetic, smooths)
-    if is_stock and isinstance(likelihood, StudentTNLL):
-        return _StudentT(*_stretched(likelihood, draws, temperature), likelihood._df)
-    return (_Counts if isinstance(likelihood, CountLikelihood) else _Any)(likelihood, draws)
-
-
-def _stretched(
-    likelihood: NoisyLikelihood, draws: Tensor, temperature: Any
-) -> tuple[Tensor, Tensor]:
-    """Returns each draw's location and scale, with the whole mixture widened about its mean."""
+    if not has_distribution_of(likelihood, *SCALABLE):
+        return (_Counts if isinstance(likelihood, CountLikelihood) else _Any)(likelihood, draws)
     locations, scales = likelihood._location_and_noise(draws)
-    if temperature is None:
-        return locations, scales
-    mean = ops.mean(locations, axis=0)
-    return mean + temperature * (locations - mean), temperature * scales
+    if temperature is not None:  # The whole mixture widens about its mean.
+        mean = ops.mean(locations, axis=0)
+        locations, scales = mean + temperature * (locations - mean), temperature * scales
+    if isinstance(likelihood, StudentTNLL):
+        return _StudentT(locations, scales, likelihood._df)
+    kind = _LogNormal if isinstance(likelihood, LogNormalNLL) else _Normal
+    return kind(locations, scales, arithmetic, smooths)
 
 
 def _split(means: Tensor, variances: Tensor) -> Split:

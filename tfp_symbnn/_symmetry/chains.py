@@ -168,12 +168,9 @@ def spread_mask(mask: np.ndarray, layer: keras.Layer) -> np.ndarray:
     return np.broadcast_to(mask, (math.prod(shape) // mask.size, *mask.shape)).reshape(shape)
 
 
-def _is_channels_last(layer: keras.Layer) -> bool:
-    return getattr(layer, "data_format", "channels_last") == "channels_last"
-
-
 def _is_neuron_wise(operation: Any) -> bool:
-    return isinstance(operation, _NEURON_WISE) and _is_channels_last(operation)
+    is_channels_last = getattr(operation, "data_format", "channels_last") == "channels_last"
+    return isinstance(operation, _NEURON_WISE) and is_channels_last
 
 
 def _inline(

@@ -10,7 +10,7 @@ from keras import layers
 from scipy import stats
 
 import tfp_symbnn as sb
-from tfp_symbnn._layers import plans, scope
+from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.embedding import _NOISE_ROWS
 from tfp_symbnn._posteriors.mean_field import as_posterior
@@ -145,7 +145,7 @@ def test_a_large_table_gives_each_id_one_exact_uncorrelated_vector(normal):
     assert stats.kstest(noise.ravel(), "norm").pvalue > 0.01
 
     def run(seed):
-        draws = plans.draw_weights(layer, layer.posterior(), 4, seed)
+        draws = layer._draws(layer.posterior(), 4, seed)
         return [look_up(tf.constant([1])) for look_up in draws]
 
     graph = tf.function(run).get_concrete_function(tf.TensorSpec([2], tf.int32)).graph

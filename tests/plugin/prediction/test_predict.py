@@ -19,7 +19,7 @@ from tfp_symbnn import (
     mlp,
     predict,
 )
-from tfp_symbnn._prediction.summaries import summariser
+from tfp_symbnn._prediction.summaries import Calibration, summarise
 
 
 def reference_draws(model, x, count=4000):
@@ -51,7 +51,7 @@ def test_intervals_are_quantiles_of_awkward_mixtures(level, rng):
     scales = 10 ** rng.uniform(-2, 2, (1, 300, 1))
     means = scales * rng.standard_t(1.5, (20, 300, 1)) + rng.choice([0, 30], (20, 300, 1))
     draws = np.concatenate([means, rng.normal(-1, 2, means.shape)], -1).astype("float32")
-    summary = summariser(GaussianNLL("predicted"), level)(tf.constant(draws), None)
+    summary = summarise(GaussianNLL("predicted"), Calibration(), tf.constant(draws), None, level)
     mixture = stats.norm(draws[..., :1], np.logaddexp(0, draws[..., 1:]) + 1e-6)
     tail = (1 - level) / 2
     np.testing.assert_allclose(mixture.cdf(summary["lower"]).mean(0), tail, rtol=0.02)

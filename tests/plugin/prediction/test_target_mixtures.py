@@ -5,8 +5,8 @@ import tensorflow_probability as tfp
 from scipy import special, stats
 
 import tfp_symbnn as sb
-from tfp_symbnn._prediction import quantiles
-from tfp_symbnn._prediction.summaries import mixture_of, summariser
+from tfp_symbnn._prediction import quantiles, summaries
+from tfp_symbnn._prediction.summaries import Calibration, mixture_of
 
 tfd = tfp.distributions
 
@@ -22,7 +22,8 @@ def negative_binomial(outputs):
 
 def summarise(loss, draws, y=None, level=0.9, **options):
     y = None if y is None else tf.constant(y)
-    summary = summariser(loss, level, **options)(tf.constant(draws, tf.float32), y)
+    draws = tf.constant(draws, tf.float32)
+    summary = summaries.summarise(loss, Calibration(), draws, y, level, **options)
     return sb.Prediction(**{name: value.numpy() for name, value in summary.items()})
 
 

@@ -14,6 +14,7 @@ from keras import ops
 
 from symbnn_core import checks
 from tfp_symbnn._backend import gradients
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._posteriors.laplace import network
 from tfp_symbnn._posteriors.laplace.residual import NO_END, RESOLUTION, Layout, Reading, Residual
 from tfp_symbnn._posteriors.laplace.rows import Rows, Survey
@@ -105,7 +106,7 @@ def _gradients(rows: Rows, sample: np.ndarray, rng: np.random.Generator) -> np.n
     points = ops.convert_to_tensor(points, keras.config.floatx())
 
     def run() -> list[Any]:
-        outputs = network.linked(network.mean_outputs(rows.model, points), rows.links)
+        outputs = network.linked(mean_outputs(rows.model, points), rows.links)
         means = [ops.mean(ops.reshape(own, [_PROBES, -1, own.shape[-1]]), 1) for own in outputs]
         return [ops.concatenate(means, axis=1)]
 

@@ -12,8 +12,8 @@ from symbnn_core import checks
 from tfp_symbnn._backend import gradients
 from tfp_symbnn._layers.base import BayesianLayer, bayesian_layers
 from tfp_symbnn._layers.nesting import children, descendants
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._layers.priors import EmpiricalBayes
-from tfp_symbnn._posteriors.laplace.network import mean_outputs
 
 
 class Cover(NamedTuple):

@@ -17,6 +17,7 @@ from tfp_symbnn._backend import gradients, random
 from tfp_symbnn._backend.compiling import graph_for_any_rows
 from tfp_symbnn._backend.tensors import stacked_loop
 from tfp_symbnn._data import count_rows
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._posteriors.laplace import dense, network
 from tfp_symbnn._posteriors.laplace.cover import Cover
 from tfp_symbnn._posteriors.laplace.links import Link
@@ -119,7 +120,7 @@ class Curvature:
         def pull_back(piece: Any) -> Any:
             inputs, vectors = piece
             _, pull = gradients.vjp(
-                lambda: network.linked(network.mean_outputs(model, inputs), links), cover.weights
+                lambda: network.linked(mean_outputs(model, inputs), links), cover.weights
             )
             flat = ops.concatenate([ops.cast(ops.reshape(g, [-1]), floatx) for g in pull(vectors)])
             padded = ops.pad(flat * factors, [[0, -len(scale) % plan.columns]])

@@ -39,9 +39,9 @@ class LinearModel:
     def fit_prior(self, cover: Cover, prior: float | EmpiricalBayes | None) -> None:
         """Sets the variances at the evidence's fixed point, s = Σw² / γ (MacKay, 1992).
 
-        By default w is the linear model's own best fit, as a network that
-        had no weight decay keeps much of its random start. `EmpiricalBayes` takes the trained
-        weights, and its hyperprior makes that s = (Σw² + 2β) / (γ + 2α + 2) for each group.
+        By default w is the linear model's own best fit, as a network that had no weight decay keeps
+        much of its random start. `EmpiricalBayes` takes the trained weights, and its hyperprior
+        makes that s = (Σw² + 2β) / (γ + 2α + 2) for each group.
         """
         matrix, groups = self._equations.weights, cover.groups
         targets = self._vectors.T @ (self._equations.fitted + self._equations.errors)
@@ -103,8 +103,8 @@ class LinearModel:
         """Removes the variance that comes from adding equations together.
 
         Times `_sketch_share`, the covariance is on average the exact one under a prior narrower by
-        that share. So the prior is stretched first. No stretch is enough
-        if the rows determine more weights than there are sums.
+        that share. So the prior is stretched first. No stretch is enough if the rows determine
+        more weights than there are sums.
 
         Args:
             at_any_price: Whether then to take the widest prior that the sums can resolve.
@@ -142,11 +142,8 @@ class LinearModel:
 
     def _sketch_share(self, stretch: float) -> float:
         """Returns (1 − γ / M) / (1 − γ / R), for M sums of R equations."""
-        count, numbers, determined = (
-            self._equations.size,
-            self._equations.numbers,
-            self._determined(stretch),
-        )
+        count, numbers = self._equations.size, self._equations.numbers
+        determined = self._determined(stretch)
         return 1.0 if count >= numbers else (1 - determined / count) / (1 - determined / numbers)
 
     def _update_noise(self, left: float) -> None:

@@ -1,8 +1,7 @@
 """One call from a trained model to its Laplace approximation."""
 
-import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -12,12 +11,12 @@ from tqdm.auto import tqdm
 from symbnn_core import checks
 from tfp_symbnn._backend.tensors import Dataset
 from tfp_symbnn._data import blocks_of, count_rows, for_each_output, take_rows
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._layers.priors import EmpiricalBayes
 from tfp_symbnn._objective.likelihoods import GaussianNLL
 from tfp_symbnn._objective.stock_losses import loss_name, scale_mismatch
 from tfp_symbnn._posteriors.ensemble import Ensemble
-from tfp_symbnn._posteriors.interface import Posterior
-from tfp_symbnn._posteriors.laplace import network
+from tfp_symbnn._posteriors.interface import Posterior, check_posterior
 from tfp_symbnn._posteriors.laplace.axes import AlongAxes, whole_rows
 from tfp_symbnn._posteriors.laplace.cover import Cover, choose_layers, cover_of, named_layers
 from tfp_symbnn._posteriors.laplace.curvature import Curvature, Plan, plan_for
@@ -82,8 +81,8 @@ def laplace(
         A `keras.Model` for `predict`, `draw`, `Predictive` and `calibrate`. Its `loss`, `form`,
         `covered` and `prior_stddev` say what was chosen.
     """
-    is_network = isinstance(model, Ensemble) or not isinstance(model, Posterior)
-    if not isinstance(model, keras.Layer) or not model.built or not is_network:
+    check_posterior("model", model)
+    if not model.built or (isinstance(model, Posterior) and not isinstance(model, Ensemble)):
         checks.refuse("model", "a trained Keras 3 network, or an Ensemble of them", model)
     if prior is not None and not isinstance(prior, EmpiricalBayes):
         try:
@@ -97,7 +96,7 @@ def laplace(
     if (first := next(blocks_of(x, y), None)) is None:
         checks.refuse("x", "at least one row", x)
     row, networks = take_rows(first[0], 0, 1), networks_of(model)
-    outputs = network.mean_outputs(networks[0], row)
+    outputs = mean_outputs(networks[0], row)
     losses = for_each_output(networks[0], likelihood, outputs, "likelihood")
     for message in filter(None, map(scale_mismatch, losses, keras.tree.flatten(outputs))):
         raise ValueError(message)
@@ -113,10 +112,11 @@ def laplace(
         cover, rng = cover_of(own, chosen, prior), np.random.default_rng(number)
         dense = chosen if are_dense(own, chosen, row) else []
         rows = Rows(own, data, outputs, links, batch_size, dense)
-        readings = readings_of(own, take_rows(first[0], 0, rows.size)) if prior is None else []
-        found = survey(rows, readings if columns is None else whole_rows(row, columns), rng)
-        place = functools.partial(_layout, rows, found, readings, columns, rng)
-        fits.append(_fit(rows, found, place, losses, cover, prior, form, rng, verbose))
+        if columns is not None:
+            readings = whole_rows(row, columns)
+        else:
+            readings = readings_of(own, take_rows(first[0], 0, rows.size)) if prior is None else []
+        fits.append(_fit(rows, readings, columns, losses, cover, prior, form, rng, verbose))
         covered += cover.names
     if any(map(_is_mse, losses)):
         each = zip(losses, zip(*(fit.noises for fit in fits), strict=True), strict=True)
@@ -149,10 +149,14 @@ def _with_noise(loss: Any, noise: np.ndarray) -> Any:
 def _weights(given: Any, x: Any, inputs: Any, outputs: Any) -> np.ndarray:
     if isinstance(x, Dataset):
         checks.refuse("sample_weight", "None when `x` is a dataset", given)
-    weights, rows = np.asarray(given, float), count_rows(inputs)
+    rows = count_rows(inputs)
     shapes = [(rows,)] + ([] if keras.tree.is_nested(outputs) else [(rows, *outputs.shape[1:])])
-    if weights.shape not in shapes or not (np.isfinite(weights) & (weights >= 0)).all():
-        expected = f"numbers of 0 or more, of shape {' or '.join(map(str, shapes))}"
+    try:
+        weights = np.asarray(given, float)
+    except (TypeError, ValueError):
+        weights = np.array(np.nan)
+    if weights.shape not in shapes or weights.min() < 0 or not 0 < weights.sum() < np.inf:
+        expected = f"numbers of 0 or more, not all 0, of shape {' or '.join(map(str, shapes))}"
         checks.refuse("sample_weight", expected, given)
     return weights
 
@@ -171,8 +175,8 @@ def _layout(
 
 def _fit(
     rows: Rows,
-    found: Survey,
-    place: Callable[[], Layout | None],
+    readings: list[Reading],
+    columns: Any,
     losses: list[Any],
     cover: Cover,
     prior: Any,
@@ -180,12 +184,13 @@ def _fit(
     rng: np.random.Generator,
     verbose: bool,
 ) -> _Fit:
-    """Goes through the rows a second time, for the curvature. `place` lays out the ridges."""
+    """Goes through the rows twice: for a survey, and for the curvature."""
+    found = survey(rows, readings, rng)
     noises = _noises(losses, found)
     links = [link_of(_with_noise(*pair)) for pair in zip(losses, noises, strict=True)]
     plan = plan_for(form, found, len(cover.values), prior is not None)
     cover, scale = _folded(cover, plan, prior, rng)
-    layout = place()
+    layout = _layout(rows, found, readings, columns, rng)
 
     # A row that a classifier is sure of has no curvature, and would leave its logits free. So each
     # weight brings one made-up label at the base rates.
@@ -208,14 +213,9 @@ def _fit(
         "sizes": [len(scale), plan.columns, len(factor)],
         "residual": layout and layout.residual.arguments(),
     }
-    arrays = [
-        scale,
-        mean,
-        factor,
-        *(layout.finish(narrowing * solved.spline_variance) if layout else []),
-    ]
+    ridges = layout.finish(narrowing * solved.spline_variance) if layout else []
     noises = [noise * solved.noise**0.5 for noise in noises]
-    return _Fit(arguments, arrays, np.sum(scale**2) / free, noises)
+    return _Fit(arguments, [scale, mean, factor, *ridges], np.sum(scale**2) / free, noises)
 
 
 def _solve(

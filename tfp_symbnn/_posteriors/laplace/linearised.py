@@ -11,6 +11,7 @@ from keras import ops
 from symbnn_core import checks
 from tfp_symbnn._backend import random
 from tfp_symbnn._backend.tensors import Tensor
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._posteriors.ensemble import Ensemble, in_turns
 from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.laplace import network
@@ -129,7 +130,7 @@ class Linearised(Wrapper, Posterior):
         self._gaussians = [Gaussian(**own) for own in json.loads(self._arguments)]
 
     def call(self, inputs: Any) -> Any:
-        outputs = [network.mean_outputs(own, inputs) for own in networks_of(self.model)]
+        outputs = [mean_outputs(own, inputs) for own in networks_of(self.model)]
         if not isinstance(self.model, Ensemble):
             return outputs[0]
         return keras.tree.map_structure(lambda *each: ops.stack(each, axis=1), *outputs)

@@ -1,6 +1,5 @@
 """For each likelihood, the scale on which outputs are linearised, and its curvature there."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +21,12 @@ from tfp_symbnn._objective.likelihoods import (
     has_distribution_of,
     shaped_like,
 )
-from tfp_symbnn._objective.stock_losses import loss_name, takes_logits
+from tfp_symbnn._objective.stock_losses import (
+    CROSS_ENTROPIES,
+    as_likelihood,
+    loss_name,
+    takes_logits,
+)
 
 _SAMPLED_TARGETS = 256
 _TINY = 1e-30
@@ -45,7 +49,7 @@ class Link:
 
     def __init__(self, loss: Any) -> None:
         self.loss = loss
-        self.is_logarithm = isinstance(loss, CountLikelihood | LogNormalNLL)
+        self.is_logarithm = isinstance(as_likelihood(loss), CountLikelihood | LogNormalNLL)
 
     def forward(self, outputs: Tensor) -> Tensor:
         """Takes a model's outputs to the linearised scale."""
@@ -104,9 +108,6 @@ class _GaussianLink(Link):
 
 
 class _PoissonLink(Link):
-    def __init__(self, loss: Any) -> None:
-        self.loss, self.is_logarithm = loss, True
-
     def forward(self, outputs: Tensor) -> Tensor:
         return _log(outputs)
 
@@ -121,9 +122,10 @@ class _ClassLink(Link):
     slope = 1.0  # A logit that moves by its own spread already changes the class.
     trend = 8.0  # Or else it would be surest where it has seen nothing.
 
-    def __init__(self, loss: Any, is_binary: bool) -> None:
+    def __init__(self, loss: Any) -> None:
         super().__init__(loss)
-        self._is_binary, self._takes_logits = is_binary, takes_logits(loss)
+        self._is_binary = loss_name(loss).startswith("binary")
+        self._takes_logits = takes_logits(loss)
         self._added: Any = 0.0
         self._labels = 1.0
 
@@ -157,23 +159,16 @@ def _log(values: Tensor) -> Tensor:
     return ops.log(ops.cast(values, keras.config.floatx()) + _TINY)
 
 
-_STOCK_LINKS: dict[str, Callable[[Any], Link]] = {
-    "categorical_crossentropy": functools.partial(_ClassLink, is_binary=False),
-    "binary_crossentropy": functools.partial(_ClassLink, is_binary=True),
-    "poisson": _PoissonLink,
-}
-
-
 def link_of(loss: Any) -> Link:
     """Returns the link that suits a loss."""
+    if has_distribution_of(loss, GaussianNLL, LogNormalNLL):
+        return _GaussianLink(loss)
     if isinstance(loss, Likelihood):
-        return (_GaussianLink if has_distribution_of(loss, GaussianNLL, LogNormalNLL) else Link)(
-            loss
-        )
-    if (name := loss_name(loss).removeprefix("sparse_")) not in _STOCK_LINKS:
+        return Link(loss)
+    if loss_name(loss) not in (*CROSS_ENTROPIES, "poisson"):
         expected = (
             "'mse' for Gaussian noise of an unknown level, a Likelihood such as GaussianNLL, a "
             "Keras cross-entropy or 'poisson', given here or compiled as the loss"
         )
         checks.refuse("likelihood", expected, loss)
-    return _STOCK_LINKS[name](loss)
+    return _PoissonLink(loss) if loss_name(loss) == "poisson" else _ClassLink(loss)

@@ -11,21 +11,13 @@ from keras import ops
 from tfp_symbnn._backend import gradients, random
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._data import for_each_output
-from tfp_symbnn._layers import scope
-from tfp_symbnn._layers.base import bayesian_layers
 from tfp_symbnn._layers.dense import BayesianDense
 from tfp_symbnn._layers.nesting import descendants
-from tfp_symbnn._layers.plans import mean_plan
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._posteriors.interface import Probe, has_point_kernels, in_rounds
 from tfp_symbnn._posteriors.laplace.links import Link, link_of
 
 _PAIRS_PER_ROUND = 4
-
-
-def mean_outputs(model: keras.Layer, inputs: Any) -> Any:
-    """Runs `model` at its trained weights, which for a Bayesian layer are its means."""
-    with scope.following(mean_plan(bayesian_layers(model))):
-        return model(inputs, training=False)
 
 
 def linked(outputs: Any, links: list[Link]) -> list[Tensor]:

@@ -18,7 +18,7 @@ from tfp_symbnn._backend import gradients, random
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.embedding import BayesianEmbedding
 from tfp_symbnn._layers.nesting import descendants
-from tfp_symbnn._posteriors.laplace.network import mean_outputs
+from tfp_symbnn._layers.plans import mean_outputs
 
 _GAP_FACTOR = 2.0  # Slabs in gaps are steeper, since only a few of them meet any one gap.
 _SLABS = 512  # The first half lie in gaps.

@@ -11,6 +11,7 @@ from keras import ops
 from tfp_symbnn._backend.compiling import graph_for_any_rows
 from tfp_symbnn._backend.keras_internals import padding_mask
 from tfp_symbnn._data import blocks_of, count_rows, take_rows, targets_for
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._objective.stock_losses import counted_labels
 from tfp_symbnn._posteriors.laplace import network, residual
 from tfp_symbnn._posteriors.laplace.links import Link
@@ -71,7 +72,7 @@ class Rows:
         self.size = size or max(1, int(usual))
 
         def run(inputs: Any) -> Any:
-            found = network.mean_outputs(model, inputs)
+            found = mean_outputs(model, inputs)
             return network.linked(found, links), list(map(padding_mask, keras.tree.flatten(found)))
 
         self._run = run if dense_layers else graph_for_any_rows(run)

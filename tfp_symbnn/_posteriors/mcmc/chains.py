@@ -13,9 +13,10 @@ from tfp_symbnn._backend import random
 from tfp_symbnn._backend.tensors import Tensor, gather
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.base import bayesian_layers
+from tfp_symbnn._layers.plans import plan_of
 from tfp_symbnn._posteriors.interface import Posterior, Probe, in_rounds
 from tfp_symbnn._posteriors.mcmc.diagnostics import Diagnostics
-from tfp_symbnn._posteriors.mcmc.weights import plan_for, unflatten
+from tfp_symbnn._posteriors.mcmc.weights import unflatten
 from tfp_symbnn._posteriors.mean_field import MeanFieldPosterior
 from tfp_symbnn._serialization import register
 from tfp_symbnn._wrapper import Wrapper
@@ -84,7 +85,7 @@ class Chains(Wrapper, Posterior):
 
     def _call_sample(self, inputs: Any, index: Tensor) -> Any:
         layers = bayesian_layers(self.model)
-        plan = plan_for(layers, unflatten(layers, gather(self._samples.value, index)))
+        plan = plan_of(layers, unflatten(layers, gather(self._samples.value, index)))
         held = list(zip(self._point_weights(), self._held, strict=True))
         with keras.StatelessScope(held), scope.following(plan):
             return self.model(inputs, training=False)
@@ -116,7 +117,7 @@ class Chains(Wrapper, Posterior):
         return self._call_sample(inputs, self._index(self._seed_generator.next()[1], 0))
 
     def fit(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("Samples cannot be trained. Call `mcmc` again on the model, `self.model`.")
+        raise TypeError("Samples cannot be trained. Train their `.model`, and call `mcmc` again.")
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

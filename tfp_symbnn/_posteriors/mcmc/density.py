@@ -14,9 +14,10 @@ from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers import scope
 from tfp_symbnn._layers.convolution import BayesianConv
 from tfp_symbnn._layers.nesting import descendants
+from tfp_symbnn._layers.plans import plan_of
 from tfp_symbnn._objective import stock_losses
 from tfp_symbnn._objective.likelihoods import shaped_like
-from tfp_symbnn._posteriors.mcmc.weights import FreeWeights, plan_for
+from tfp_symbnn._posteriors.mcmc.weights import FreeWeights
 
 SummedLoss = Callable[[Tensor, Tensor], Tensor]
 """Takes targets and outputs to their whole negative log-likelihood."""
@@ -35,7 +36,7 @@ class LogPosterior:
     def __call__(self, position: Tensor, data: Any) -> Tensor:
         """`data` holds the inputs and each output's targets. Fewer rows are scaled up to all."""
         (inputs, targets), weights = data, self.free.weights(position)
-        with keras.StatelessScope(), scope.following(plan_for(self.free.layers, weights)):
+        with keras.StatelessScope(), scope.following(plan_of(self.free.layers, weights)):
             outputs = keras.tree.flatten(self.model(inputs, training=False))
         terms = zip(self.losses, targets, outputs, strict=True)
         nll = sum(ops.cast(loss(y, output), position.dtype) for loss, y, output in terms)

@@ -1,6 +1,5 @@
 """The weights of a model's Bayesian layers as one vector."""
 
-import functools
 import math
 from collections.abc import Sequence
 
@@ -9,10 +8,7 @@ from keras import ops
 
 from tfp_symbnn._backend.tensors import Tensor, filled_in
 from tfp_symbnn._layers.base import BayesianLayer
-from tfp_symbnn._layers.scope import Plan
-
-Weights = list[tuple[Tensor, Tensor | None]]
-"""Each layer's kernel and bias."""
+from tfp_symbnn._layers.plans import Weights
 
 
 def unflatten(layers: Sequence[BayesianLayer], vector: Tensor) -> Weights:
@@ -26,12 +22,6 @@ def unflatten(layers: Sequence[BayesianLayer], vector: Tensor) -> Weights:
         kernel, *bias = (ops.cast(array, layer.variable_dtype) for array in arrays)
         weights.append((kernel, bias[0] if bias else None))
     return weights
-
-
-def plan_for(layers: Sequence[BayesianLayer], weights: Weights) -> Plan:
-    """Returns the plan that runs the layers with the given weights."""
-    pairs = zip(layers, weights, strict=True)
-    return {id(layer): functools.partial(layer._apply, *own) for layer, own in pairs}
 
 
 class FreeWeights:

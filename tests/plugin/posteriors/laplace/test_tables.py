@@ -121,6 +121,9 @@ def test_the_closed_form_is_the_backward_pass_of_each_row(rng, monkeypatch, rows
         {"columns": [0], "prior": 1.0},
         {"sample_weight": np.ones(3)},
         {"sample_weight": -np.ones(len(GRID))},
+        {"sample_weight": np.zeros(len(GRID))},
+        {"sample_weight": np.full(len(GRID), np.nan)},
+        {"sample_weight": "balanced"},
     ],
 )
 def test_wrong_arguments_are_named(wrong):

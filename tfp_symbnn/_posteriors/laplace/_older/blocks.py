@@ -11,6 +11,7 @@ from keras import ops
 from tfp_symbnn._backend import random
 from tfp_symbnn._backend.tensors import Tensor
 from tfp_symbnn._layers.nesting import descendants
+from tfp_symbnn._layers.plans import mean_outputs
 from tfp_symbnn._posteriors.interface import Posterior, Probe
 from tfp_symbnn._posteriors.laplace import network
 from tfp_symbnn._posteriors.laplace._older import taps
@@ -85,7 +86,7 @@ class Laplace(Wrapper, Posterior):
         return math.sqrt(np.concatenate(variances).mean() / self.temperature)
 
     def call(self, inputs: Any) -> Any:
-        return network.mean_outputs(self.model, inputs)
+        return mean_outputs(self.model, inputs)
 
     def _layer_of(self, block: int) -> keras.Layer:
         kernel = self.model.weights[self._gaussians[block].positions[0]]
