@@ -1,7 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-import shutil
 from pathlib import Path
 
 import keras
@@ -32,7 +31,11 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
             request.getfixturevalue("linear_training")
         if "pyspark" in example:  # Its `getOrCreate` then finds the session on loopback.
             request.getfixturevalue("spark")
-            shutil.copy(ROOT / "tests/regression/saved/v2.model", "houses.model")
+            request.getfixturevalue("linear_training")
+            table = ROOT / "examples/houses.csv", "--target=price", "--drop=id"
+            symbnn = request.getfixturevalue("symbnn")
+            trained = symbnn("regress", "train", *table, "--out=houses.model")
+            assert trained.code == 0, trained.err
         exec(compile(example, page.name, "exec"), namespace)
     if page.name == "README.md":
         beyond = np.r_[-6:-2:50j, 2:6:50j][:, None]
