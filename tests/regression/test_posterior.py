@@ -98,6 +98,21 @@ def test_rare_names_are_not_in_the_file_and_predict_alike(linear_training, tmp_p
     np.testing.assert_allclose(found, found[0])
 
 
+@pytest.mark.parametrize("options", [{}, {"categorical": ["ward"]}])
+def test_a_label_of_one_row_is_neither_in_the_file_nor_to_be_found(
+    linear_training, tmp_path, options
+):
+    wards = ["East"] * 20 + ["West"] * 20 + ["Annex"] * 3 + ["Hospice"]
+    y = np.repeat([0, 10, 20, 77], [20, 20, 3, 1]) + np.random.default_rng(0).normal(size=44)
+    BayesianRegressor(**options).fit(pd.DataFrame({"ward": wards}), y).save(tmp_path / "model")
+    assert "hospice" not in str(load_archive(tmp_path / "model", "regressor", 3).metadata).lower()
+    new = pd.DataFrame({"ward": ["Annex", "Hospice", "Roof"]})
+    found = BayesianRegressor.load(tmp_path / "model").predict_frame(new)
+    np.testing.assert_allclose(found.y_mean, [20, y.mean(), y.mean()], atol=3)
+    assert found.y_mean[1] == pytest.approx(found.y_mean[2])
+    assert found.unfamiliar.tolist() == ["", *["unseen category: ward"] * 2]
+
+
 def test_rounding_makes_no_row_unfamiliar(model, houses):
     table = houses(500, 0)
     for count in range(1, 11):

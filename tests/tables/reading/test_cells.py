@@ -51,7 +51,8 @@ def test_kinds(write, cells, kind):
 @pytest.mark.parametrize("training", ["True False", "yes no", "T F", "1 0", "WAHR FALSCH"])
 @pytest.mark.parametrize("cells", ["TRUE FALSE", "1 0", "1.0 0.0"])
 def test_truth_is_read_however_it_is_written(reread, training, cells):
-    assert reread(training.split(), cells.split()) == reread(training.split(), training.split())
+    known = 2 * training.split()
+    assert reread(known, cells.split()) == reread(known, training.split())
 
 
 def test_a_stray_truth_is_no_number(reread):

@@ -23,8 +23,8 @@ def test_another_unit_is_not_read_as_the_first(prepared):
 
 def test_spellings_of_a_label_are_one_category_but_short_codes_keep_their_case(prepared):
     cells = ["Süd", "SU\u0308D", " süd. ", "Aa", "AA", "NA", "12", "12.0"]
-    (column,) = prepared(table_of(cells)).schema.columns
-    expected = {"süd": 3, "Aa": 1, "AA": 1, "NA": 1, "12": 2}
+    (column,) = prepared(table_of(2 * cells)).schema.columns
+    expected = {"süd": 6, "Aa": 2, "AA": 2, "NA": 2, "12": 4}
     assert dict(zip(column.labels, column.counts, strict=True)) == expected
 
 
@@ -39,7 +39,10 @@ def test_identifiers_are_refused_unless_asked_for(prepared):
     text = table_of(f"customer {number}" for number in range(30))
     with pytest.raises(InputError, match=r"'x' has 30 different values.*--drop"):
         prepared(text)
-    assert prepared(text, categorical=["x"]).schema.width == 30
+    with pytest.raises(InputError, match="labels that hardly repeat"):
+        prepared(text, categorical=["x"])
+    twice = table_of(f"customer {number // 2}" for number in range(60))
+    assert prepared(twice, categorical=["x"]).schema.width == 30
 
 
 GAPS = "a,kind,y\n1,u,1\n,v,2\n3,,3\n5,u,\n8,v,5\n"
@@ -48,10 +51,11 @@ GAPS = "a,kind,y\n1,u,1\n,v,2\n3,,3\n5,u,\n8,v,5\n"
 def test_missing_cells(prepared):
     with pytest.raises(InputError, match="line 5, column 'y': the empty cell"):
         prepared(GAPS)
-    assert prepared(GAPS, missing="drop").y.ravel().tolist() == [1, 5]
-    filled = prepared(GAPS, missing="fill")
-    assert filled.y.ravel().tolist() == [1, 2, 3, 5]
-    assert filled.inputs.dense[:, 1].tolist() == [0, 1, 0, 0]
+    twice = GAPS + GAPS.partition("\n")[2]
+    assert prepared(twice, missing="drop").y.ravel().tolist() == 2 * [1, 5]
+    filled = prepared(twice, missing="fill")
+    assert filled.y.ravel().tolist() == 2 * [1, 2, 3, 5]
+    assert filled.inputs.dense[:, 1].tolist() == 2 * [0, 1, 0, 0]
     assert filled.inputs.dense[1, 0] == filled.inputs.dense[2, 0] == 0  # The median is 3.
     assert len(set(filled.inputs.codes.ravel())) == 3
 
@@ -82,7 +86,7 @@ def test_refusals(prepared, text, options, cause):
 def test_limits_on_categories_and_inputs(prepared):
     with pytest.raises(InputError, match="10,001 different values, and the limit is 10,000"):
         prepared(table_of(range(columns.MAX_CATEGORIES + 1)), categorical=["x"])
-    text = "a,b,c,d,e,y\n" + "".join(f"{n},{n},{n},{n},{n},{n}\n" for n in range(1500))
+    text = "a,b,c,d,e,y\n" + "".join(f"{n},{n},{n},{n},{n},{n}\n" for n in [*range(1500)] * 2)
     with pytest.raises(InputError, match="5,005 inputs"):
         prepared(text, categorical=list("abcde"))
 

@@ -19,7 +19,7 @@ UNKNOWN = -1  # The code of a category that training never saw.
 _OWN_INPUTS = 1_000  # Rarer categories than these share one input.
 _POOL = "\0"  # The label of all the rare values together, which a saved model must not name.
 _FEWEST_ROWS = 5
-_FEW_VALUES = 10  # So few are the levels of a trial, however small. More may be people's names.
+_FEW_VALUES = 10
 _GAP_MARK = 13  # The last of the calendar's features.
 _SHORT_DAYS = 3 / 24  # Times that are all this early are more likely durations.
 _KNEE = 3.0  # Standard deviations beyond which a number is compressed like its logarithm.
@@ -168,6 +168,11 @@ class CategoryColumn:
         counts = np.bincount(self.encode(np.arange(len(self.labels))), self.counts)
         return counts / counts.sum()
 
+    @property
+    def known(self) -> int:
+        """How many labels a new row may have. A pool of few rows cannot speak for other values."""
+        return len(self.labels) - (self.labels[-1] == _POOL and self.counts[-1] < _FEWEST_ROWS)
+
     def placed(self, inputs: np.ndarray, offset: int) -> np.ndarray:
         """Returns `Inputs.codes`. An input that no training row had counts as `UNKNOWN`."""
         return np.where(
@@ -181,7 +186,7 @@ Column = NumberColumn | DateColumn | CategoryColumn
 def label_indices(labels: list[str]) -> dict[str, float]:
     """Returns the index that each spelling of the labels stands for, and NaN for ""."""
     known = {label: index for index, label in enumerate(labels)} | {"": np.nan}
-    truths = {TRUTHS.get(label): index for label, index in known.items() if label}
+    truths = {TRUTHS.get(label): index for label, index in known.items() if label.strip(_POOL)}
     if set(truths) == {0, 1}:  # Programs differ in how they write true and false.
         known = {label: truths[truth] for label, truth in TRUTHS.items()} | known
     return {o: index for label, index in known.items() for o in other_spellings(label)} | known
@@ -203,10 +208,14 @@ def category_column(cells: Cells, rows: np.ndarray, *, asked_for: bool) -> Categ
     return CategoryColumn(cells.name, [labels[index] for index in order], counts[order].tolist())
 
 
-def pooled(column: CategoryColumn) -> CategoryColumn:
-    """Returns the column with its rare labels as one, if it has many."""
+def pooled(column: CategoryColumn, *, asked_for: bool) -> CategoryColumn:
+    """Returns the column with its rare labels as one. A label of one row would give that row away.
+
+    A few labels, or those that the user asked for, are taken for the levels of a trial, however
+    small. Many may be people's names, so each needs more rows.
+    """
     kept = dict(zip(column.labels, column.counts, strict=True))
-    rare = [label for label, count in kept.items() if label and count < _FEWEST_ROWS]
-    if rare and len(kept) > _FEW_VALUES:
+    fewest = 2 if asked_for or len(kept) <= _FEW_VALUES else _FEWEST_ROWS
+    if rare := [label for label, count in kept.items() if label and count < fewest]:
         kept[_POOL] = sum(map(kept.pop, rare))
     return CategoryColumn(column.name, list(kept), list(kept.values()))

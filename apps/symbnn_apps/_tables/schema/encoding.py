@@ -9,7 +9,7 @@ from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.cells import Cells
 from symbnn_apps._tables.reading.spool import Spool
 from symbnn_apps._tables.reading.table import Table, quoted
-from symbnn_apps._tables.schema.columns import CategoryColumn, Column
+from symbnn_apps._tables.schema.columns import UNKNOWN, CategoryColumn, Column
 from symbnn_apps._tables.schema.faults import Faults
 from symbnn_apps._tables.schema.schema import Inputs, Schema
 
@@ -90,6 +90,8 @@ def _encoded(
             values = column.read(cells)
             faults.add(cells, values)
             usable[rows] &= ~np.isnan(values) | (missing == "fill")
+            if unknown and isinstance(column, CategoryColumn):
+                values[values == column.known] = UNKNOWN
             yield index, rows, _column_inputs(schema, column, values)
         faults.check_missing(missing)
         if missing == "fill" and faults.missing:

@@ -88,9 +88,9 @@ def learn_schema(
     columns = []
     for name in candidates:
         column = _learn_column(Cells(table, name), rows, name in categorical, missing)
-        if isinstance(column, CategoryColumn) and name not in named:
-            column = pooled(column)
-            column = column if len(column.labels) > 1 else "only rare values"
+        if isinstance(column, CategoryColumn):
+            column = pooled(column, asked_for=name in named)
+            column = column if column.known > 1 else "varies only in rare values"
         if isinstance(column, str):
             left_out[name] = column
         else:
@@ -105,7 +105,10 @@ def learn_schema(
                 raise InputError(f"{target_table.source}: {found}")
             schema.targets.append(scaled_target(name, unit, own))
     if not columns:
-        raise InputError(f"{table.source} has no column that varies, besides targets and dropped")
+        raise InputError(
+            f"{table.source} has no column that varies, besides targets, dropped columns and "
+            "labels that hardly repeat"
+        )
     if schema.width > MAX_INPUTS:
         raise InputError(
             f"{table.source} makes {schema.width:,} inputs, one for each number and category, "
