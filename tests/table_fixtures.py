@@ -76,9 +76,28 @@ def reread(prepared, write):
     return reread
 
 
+def linear_network(kernel, prior, outputs):
+    """Returns a network that has only a linear path: this kernel, with its bias as the last row."""
+    from symbnn_apps._tables.training.network import TrainedNetwork
+    from tfp_symbnn import BayesianDense
+
+    kernel = kernel.astype(np.float32)
+    layer = BayesianDense(
+        kernel.shape[1],
+        num_data=1,
+        prior=prior,
+        kernel_initializer=lambda *_, **__: kernel[:-1],
+        bias_initializer=lambda *_, **__: kernel[-1],
+    )
+    layer.build((None, len(kernel) - 1))
+    shapes = {"first": (len(kernel), 1), "second": (2, 1), "output": (2, outputs)}
+    weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+    gate = np.ones(len(kernel) - 1, np.float32)
+    return TrainedNetwork(layer, {"linear": (layer, gate)}, weights | {"linear": kernel}, {})
+
+
 def _least_squares(data, y, loss, outputs, **run):
     from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble
-    from symbnn_apps._tables.training.network import linear_network
 
     schema, (dense, codes), locations = data.schema, data.inputs, data.schema.locations
     marks = (codes[..., None] == np.arange(schema.width - schema.dense_width)).any(axis=1)

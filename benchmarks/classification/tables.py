@@ -27,7 +27,7 @@ from symbnn_core.uncertainty import calibration_error
 
 TABLES = ["german", "glass", "ionosphere", "phoneme", "adult"]
 RESULTS = Path(__file__).with_name("results.json")
-RECIPE_VERSION = 3  # Raise it when a change to the classifier moves its scores.
+RECIPE_VERSION = 4  # Raise it when a change to the classifier moves its scores.
 LEAST_PROBABILITY = 1e-3  # For the forest, whose votes may all go against the true class.
 GRIDS = {
     "logistic": {"C": [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]},

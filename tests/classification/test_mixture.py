@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 from scipy import special
+from table_fixtures import linear_network
 
 from symbnn_apps._files.errors import InputError
 from symbnn_apps._tables.reading.frames import array_table
@@ -10,10 +11,9 @@ from symbnn_apps._tables.schema.columns import UNKNOWN
 from symbnn_apps._tables.schema.training_set import training_set
 from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble, fit_posterior
 from symbnn_apps.classification._forest import Forest
-from symbnn_apps.classification._mixture import boosted, linear_member, with_other_members
+from symbnn_apps.classification._linear import Logistic
+from symbnn_apps.classification._mixture import boosted, fit_forest
 from symbnn_apps.classification._model import ClassificationModel, load_classifier
-
-NO_NETWORKS = TrainedEnsemble([], np.zeros(0), np.ones((3, 1), np.float32))
 
 
 def labelled(logit):
@@ -25,8 +25,8 @@ def labelled(logit):
 
 
 def pilot_of(data, probabilities):
-    """The verdicts of networks that give these probabilities to class 1."""
-    return dict(enumerate(np.log(np.where(data.y[:, 0], probabilities, 1 - probabilities))))
+    """The verdicts of networks that give these probabilities to class 1, on a third of the rows."""
+    return dict(enumerate(np.log(np.where(data.y[:, 0], probabilities, 1 - probabilities))[:200]))
 
 
 @pytest.fixture(scope="module")
@@ -34,29 +34,18 @@ def steps():
     """A table, scikit-learn's forest for it, and a model of that forest and a line."""
     data, _ = labelled(lambda a, b, kind: 8 * np.sign(a) * (2 * kind - 1) + 3 * b)
     fitted = boosted(data.take(slice(400)), 30)
-    line = TrainedEnsemble([linear_member(data, 1.0, 0)], np.ones(1), np.zeros((3, 0), np.float32))
+    member = linear_network(np.vstack(Logistic.fit(data.design_matrix(), data.labels, 2)), 1.0, 2)
+    line = TrainedEnsemble([member], np.ones(1), np.zeros((3, 0), np.float32))
     posterior, forest = fit_posterior(line, data), Forest.of(fitted, data.schema, 0.3)
     model = ClassificationModel(data.schema, posterior, "refuse", {}, forest)
     model.record(data, line.locations)
     return data, fitted, model
 
 
-def test_a_noisy_line_earns_a_member_that_predicts_it():
-    data, truth = labelled(lambda a, b, kind: a - 2 * kind + 1)
-    posterior, _ = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
-    assert posterior.shares == pytest.approx([0.6])
-    posterior = fit_posterior(posterior._replace(shares=np.ones(1)), data)
-    model = ClassificationModel(data.schema, posterior, "refuse")
-    assert model.is_sound()
-    assert np.abs(model.predict(data.inputs).mean[:, 1] - truth).mean() < 0.06
-
-
-def test_a_product_earns_no_line_and_a_forest_only_beside_poor_networks():
+def test_a_forest_earns_a_share_only_beside_poor_networks():
     data, truth = labelled(lambda a, b, kind: 5 * a * b)
-    posterior, forest = with_other_members(NO_NETWORKS, data, pilot_of(data, truth))
-    assert posterior is NO_NETWORKS and forest is None
-    _, forest = with_other_members(NO_NETWORKS, data, pilot_of(data, np.full(600, 0.5)))
-    assert forest.share > 0.9
+    assert fit_forest(data, pilot_of(data, truth)).share < 0.15
+    assert fit_forest(data, pilot_of(data, np.full(600, 0.5))).share > 0.9
 
 
 def test_the_forest_votes_as_scikit_learn_s_does(steps):

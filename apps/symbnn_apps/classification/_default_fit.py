@@ -15,12 +15,11 @@ def fit_model(data: EncodedRows, **run: Any) -> ClassificationModel:
     from symbnn_apps._tables.training.fit_posterior import fit_posterior
     from symbnn_apps._tables.training.train_ensemble import train_ensemble
     from symbnn_apps.classification._loss import cross_entropy
-    from symbnn_apps.classification._mixture import with_other_members
+    from symbnn_apps.classification._mixture import fit_forest
 
     labels = data.y.astype(np.float32)
     networks, pilot = train_ensemble(data, labels, cross_entropy, data.schema.locations, **run)
-    networks, forest = with_other_members(networks, data, pilot)
-    posterior = fit_posterior(networks, data)
+    posterior, forest = fit_posterior(networks, data), fit_forest(data, pilot)
     model = ClassificationModel(data.schema, posterior, data.missing, forest=forest)
 
     def probabilities(inputs: Inputs) -> np.ndarray:

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from table_fixtures import linear_network
 
 from symbnn_apps._tables.model.familiarity import column_voids, mark_columns
 from symbnn_apps._tables.reading.frames import array_table
 from symbnn_apps._tables.schema.encoding import encode
 from symbnn_apps._tables.schema.training_set import training_set
 from symbnn_apps._tables.training.fit_posterior import TrainedEnsemble, fit_posterior
-from symbnn_apps._tables.training.network import linear_network
 
 COLUMNS = {
     "uniform": lambda rng, shape: rng.random(shape),

@@ -17,5 +17,5 @@ def test_stacking_finds_the_share_that_made_the_rows(share):
 def test_without_evidence_no_member_has_a_lighter_kl():
     recipe, nothing = default_recipe(4), np.zeros(0)
     assert sharpness_of(nothing, nothing) == sharpness_of(np.zeros(3), np.full(3, 0.5)) == 0
-    assert recipe.kl_weights(0) == (1, 1)
+    assert recipe.kl_weights(1, 0) == recipe.kl_weights(2, 0) == (1, 1)
     assert recipe.shares(0)[1] == 0 and recipe.shares(0).sum() == pytest.approx(1)

@@ -61,7 +61,8 @@ class NetworkTangent:
     def moves(self, changes: Weights) -> np.ndarray:
         """Returns Jδ as (rows, draws, locations), for changes of shape (inputs, draws, units).
 
-        The changes of "output" are those of its locations alone. A linear member has one layer's.
+        The changes of "output" are those of its locations alone. Without changes of
+        "first", only the linear path moves.
         """
         rows, draws = len(self.outputs), changes["linear"].shape[1]
 

@@ -14,7 +14,10 @@ from symbnn_apps._tables.training.recipe import EnsembleRecipe, Member
 from tfp_symbnn import BayesianDense, EmpiricalBayes, SymmetryWarning, mlp
 
 _MOST_FREQUENCIES = 64
-_FREQUENCY_STDDEV = 0.6  # In turns for each standard deviation of an input.
+_FREQUENCIES = (
+    0.15,
+    1.5,
+)  # The range, in turns for each standard deviation of an input.
 
 gelu = functools.partial(keras.activations.gelu, approximate=True)
 
@@ -101,9 +104,10 @@ class Network(keras.Model):
 
 
 def starting_frequencies(member: Member, numbers: int, rng: np.random.Generator) -> np.ndarray:
-    """Returns random frequencies of shape (numbers, count)."""
+    """Returns frequencies of shape (numbers, count): one from each band, the lowest first."""
     count = min(member.frequencies, _MOST_FREQUENCIES // max(1, numbers))
-    return rng.normal(0, _FREQUENCY_STDDEV, (numbers, count))
+    bands = np.linspace(*np.log(_FREQUENCIES), member.frequencies + 1)[: count + 1]
+    return np.exp(rng.uniform(bands[:-1], bands[1:], (numbers, count)))
 
 
 def build_network(
@@ -145,20 +149,3 @@ def export(network: Network) -> TrainedNetwork:
         found.weights[name] = np.vstack([scale * q.kernel_mean, bias_mean])
         found.stddevs[name] = np.vstack([np.abs(scale) * q.kernel_stddev, bias_stddev])
     return found
-
-
-def linear_network(kernel: np.ndarray, prior: float, outputs: int) -> TrainedNetwork:
-    """Returns a network that has only a linear path: this kernel, with its bias as the last row."""
-    kernel = kernel.astype(np.float32)
-    layer = BayesianDense(
-        kernel.shape[1],
-        num_data=1,
-        prior=prior,
-        kernel_initializer=lambda *_, **__: kernel[:-1],
-        bias_initializer=lambda *_, **__: kernel[-1],
-    )
-    layer.build((None, len(kernel) - 1))
-    shapes = {"first": (len(kernel), 1), "second": (2, 1), "output": (2, outputs)}
-    weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
-    gate = np.ones(len(kernel) - 1, np.float32)
-    return TrainedNetwork(layer, {"linear": (layer, gate)}, weights | {"linear": kernel}, {})

@@ -20,9 +20,10 @@ _SIZES: list[tuple[float, int, float, int, int]] = [
     (math.inf, 512, 0.005, 100, 10_000),
 ]
 _FEWEST_STEPS_TO_COMPILE = 1_000
-_PILOT_KL_WEIGHT = 0.2
-_LEAST_KL_WEIGHT = 0.07
-_PILOT_SHARE = 0.5  # Against 1 for a round that saw every row.
+# The KL weights of the smooth and the sharp member.
+_PILOT_KL, _WHOLE_KL, _LIGHT_KL = (1.0, 0.3), (1.0, 1.0), (0.3, 0.1)
+_PRECISE = 0.2  # A greater sharpness marks a precise table.
+_MOST_SHARPNESS = 0.85  # The smooth member does better in gaps, where no held-out row lies.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,8 +47,8 @@ class EnsembleRecipe:
 
     With a KL weight of 1 a member maximises its ELBO, which is safe on noisy tables and underfits
     precise ones. So the first round, the pilot, tries a smooth member at 1 against a sharp one with
-    a light KL. The sharp one's share of their best mixture, the *sharpness*, tells how light the
-    table lets the other rounds' KL be.
+    a light KL. The sharp one's share of their best mixture, the *sharpness*, tells which kind of
+    table it is.
 
     Attributes:
         width: Units in each of the two hidden layers.
@@ -61,19 +62,20 @@ class EnsembleRecipe:
     members: tuple[Member, Member] = (Member("smooth", 0, "heavy"), Member("sharp", 4, "none"))
     rounds: int = 3
 
-    def kl_weights(self, sharpness: float | None) -> tuple[float, float]:
-        """Returns the two members' KL weights. The pilot has no sharpness yet."""
-        if sharpness is None:
-            return 1.0, _PILOT_KL_WEIGHT
-        sharp = _LEAST_KL_WEIGHT ** (sharpness**0.75)
-        return sharp**0.6, sharp
+    def kl_weights(self, turn: int, sharpness: float | None) -> tuple[float, float]:
+        """Returns the two members' KL weights. With no sharpness, the later rounds try both."""
+        if turn == 0:
+            return _PILOT_KL
+        is_precise = turn == 1 if sharpness is None else sharpness > _PRECISE
+        return _LIGHT_KL if is_precise else _WHOLE_KL
 
-    def shares(self, sharpness: float) -> np.ndarray:
+    def shares(self, sharpness: float | None) -> np.ndarray:
         """Returns the share of the mixture for each member of each round in turn."""
-        pilot = _PILOT_SHARE * np.array([1 - sharpness, sharpness])
-        later = np.array([1 - sharpness, 1 + sharpness]) / 2
-        shares = np.concatenate([pilot, *[later] * (self.rounds - 1)])
-        return shares / shares.sum()
+        sharps = np.full(self.rounds, 0.5)
+        if sharpness is not None:  # Sharp members err apart, so several earn more than one alone.
+            sharps[0] = min(sharpness, _MOST_SHARPNESS)
+            sharps[1:] = (1 + sharps[0]) / 2
+        return np.column_stack([1 - sharps, sharps]).ravel() / self.rounds
 
 
 def default_recipe(rows: int, steps: int | None = None) -> EnsembleRecipe:

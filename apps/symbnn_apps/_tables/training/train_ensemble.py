@@ -26,10 +26,8 @@ Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 _JUDGING_SHARE = 0.2
 _MOST_JUDGING_ROWS = 1_000
 _FEWEST_TO_JUDGE = 100  # Below this, luck would set the width of a regressor's intervals.
-_UNJUDGED_SHARPNESS = 0.15
 _JUDGING_DRAWS = 32
-_HEAD_START = 6  # Imagined rows that only the smooth member explains, so that luck counts little.
-_LUCKY = 0.3  # Luck gives no greater share than this, so the head start costs no more beyond it.
+_BEYOND_LUCK = 3.0  # A gain in the held-out rows' log-likelihood: odds of twenty to one.
 
 
 def train_ensemble(
@@ -45,7 +43,7 @@ def train_ensemble(
 ) -> tuple[TrainedEnsemble, dict[int, float]]:
     """Trains every round of the default recipe.
 
-    The first round leaves some rows out. How its two members fare on them sets the KL weights of
+    The first round leaves some rows out. How its two members fare on them picks the KL weights of
     the other rounds, which train on every row, and each member's share of the mixture.
 
     Args:
@@ -82,11 +80,11 @@ def train_ensemble(
         held_out = inputs.take(judging), y[judging]
         return [_log_likelihoods(pilot, contrasts, *held_out, loss) for pilot in pilots]
 
-    def judged() -> float:
-        return sharpness_of(*verdicts()) if judging_rows else _UNJUDGED_SHARPNESS
+    def judged() -> float | None:
+        return sharpness_of(*verdicts()) if judging_rows else None
 
     def weigh_kl(turn: int, compiled: Ensemble) -> None:
-        weights = recipe.kl_weights(judged() if turn else None)
+        weights = recipe.kl_weights(turn, judged() if turn else None)
         for member, weight in zip(compiled.members, weights, strict=True):
             set_kl(member, weight=weight, num_data=rows)
 
@@ -104,9 +102,8 @@ def train_ensemble(
     )
 
     members = [network.export(member) for model in rounds for member in model.members]
-    sharpness = judged()
-    pilot = special.logsumexp(verdicts(), axis=0, b=[[1 - sharpness], [sharpness]])
-    shares = recipe.shares(sharpness)
+    shares = recipe.shares(judged())
+    pilot = special.logsumexp(verdicts(), axis=0, b=recipe.rounds * shares[:2, None])
     kept = np.flatnonzero(shares)
     networks = TrainedEnsemble([members[index] for index in kept], shares[kept], contrasts)
     return networks, dict(zip(judging.tolist(), pilot.tolist(), strict=True))
@@ -114,8 +111,8 @@ def train_ensemble(
 
 def sharpness_of(smooth: np.ndarray, sharp: np.ndarray) -> float:
     """Returns the sharp member's share, from each one's log-likelihood of some held-out rows."""
-    shares = np.linspace(0, 0.99, 100)
-    return stacked_share(sharp, smooth, shares, _HEAD_START * np.log1p(-np.minimum(shares, _LUCKY)))
+    share, gain = stacked_share(sharp, smooth)
+    return share if gain > _BEYOND_LUCK else 0.0
 
 
 def _log_likelihoods(

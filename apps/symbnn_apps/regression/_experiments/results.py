@@ -13,7 +13,7 @@ from symbnn_apps._files.source import read_text
 
 Run = dict[str, Any]
 
-RECIPE_VERSION = 3
+RECIPE_VERSION = 4
 """The default recipe's runs are kept under this setting. Raise it when a change moves scores."""
 
 
