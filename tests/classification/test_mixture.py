@@ -16,17 +16,17 @@ from symbnn_apps.classification._mixture import boosted, fit_forest
 from symbnn_apps.classification._model import ClassificationModel, load_classifier
 
 
-def labelled(logit):
+def labelled(logit, rows=600):
     rng = np.random.default_rng(0)
-    x = np.column_stack([rng.uniform(-2, 2, (600, 2)), rng.integers([3, 2], size=(600, 2))])
+    x = np.column_stack([rng.uniform(-2, 2, (rows, 2)), rng.integers([3, 2], size=(rows, 2))])
     truth = special.expit(logit(*x.T[[0, 1, 3]]))
-    table = array_table("table", np.column_stack([x, rng.random(600) < truth]))
+    table = array_table("table", np.column_stack([x, rng.random(rows) < truth]))
     return training_set(table, table, ["4"], categorical=["2", "3"], classes=True), truth
 
 
 def pilot_of(data, probabilities):
-    """The verdicts of networks that give these probabilities to class 1, on a third of the rows."""
-    return dict(enumerate(np.log(np.where(data.y[:, 0], probabilities, 1 - probabilities))[:200]))
+    """The verdicts of networks that give these probabilities to class 1, on the first 600 rows."""
+    return dict(enumerate(np.log(np.where(data.y[:, 0], probabilities, 1 - probabilities))[:600]))
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +43,9 @@ def steps():
 
 
 def test_a_forest_earns_a_share_only_beside_poor_networks():
-    data, truth = labelled(lambda a, b, kind: 5 * a * b)
+    data, truth = labelled(lambda a, b, kind: 5 * a * b, 1_200)
     assert fit_forest(data, pilot_of(data, truth)).share < 0.15
-    assert fit_forest(data, pilot_of(data, np.full(600, 0.5))).share > 0.9
+    assert fit_forest(data, pilot_of(data, np.full(1_200, 0.5))).share > 0.9
 
 
 def test_the_forest_votes_as_scikit_learn_s_does(steps):
@@ -100,3 +100,9 @@ def test_a_forest_with_a_loop_is_refused(steps, tmp_path):
     dataclasses.replace(model, forest=forest).save(tmp_path / "model")
     with pytest.raises(InputError, match="damaged"):
         load_classifier(tmp_path / "model")
+
+
+def test_rows_of_one_class_get_no_trees():
+    data, _ = labelled(lambda a, b, kind: a)
+    data = data.take(data.labels == 0)
+    assert fit_forest(data, dict.fromkeys(range(50), 0.0)) is None

@@ -111,6 +111,11 @@ def test_a_label_of_one_row_is_neither_in_the_file_nor_to_be_found(
     np.testing.assert_allclose(found.y_mean, [20, y.mean(), y.mean()], atol=3)
     assert found.y_mean[1] == pytest.approx(found.y_mean[2])
     assert found.unfamiliar.tolist() == ["", *["unseen category: ward"] * 2]
+    # Nor does any input lead to that row's target, for one who reads the weights.
+    model = BayesianRegressor.load(tmp_path / "model")._model
+    every = model.schema.zeros(model.schema.width)
+    every.codes[:, 0] = range(model.schema.width)
+    assert model.predict(every).mean.max() < 25
 
 
 def test_rounding_makes_no_row_unfamiliar(model, houses):
@@ -160,7 +165,7 @@ def test_the_command_and_python_suggest_the_same_best_rows(symbnn, trained, mode
         found = pd.read_csv(io.StringIO(run.out))
         ours = model.suggest(table, 3, minimise=bool(flags), target="price")
         assert found.id.tolist() == ours.index.tolist() and found.id.is_unique
-        assert found.columns.tolist() == ["id", "area", "district", "sold", "noise", *ours.columns]
+        assert found.columns.tolist() == [*table.columns[:-2], *ours.columns]
         assert table.price.rank(ascending=bool(flags))[ours.index[0]] <= 5
 
 
@@ -171,7 +176,7 @@ def test_suggest_needs_one_target(refused, trained, houses, write):
 @pytest.mark.parametrize("columns", [["district"], ["sold"], ["district", "sold", "area"]])
 @pytest.mark.parametrize("rows", [3, 60])
 def test_any_kinds_of_column_with_blanks_and_wild_cells(houses, linear_training, columns, rows):
-    table = houses(rows, 2)
+    table = pd.concat([houses(rows, 2)] * 2)  # A category of one row would be left out.
     model = BayesianRegressor(missing="fill").fit(table[columns], table.price)
     new = houses(3, 1).assign(area=[1e30, -1e30, None], sold=["2150-01-01", None, "2022-03-01"])
     new = new.assign(district=["North", None, "West"])[columns]

@@ -140,7 +140,7 @@ def _add_model_and_table(parser: Parser) -> None:
         choices=limits.UNKNOWN_RULES,
         default="refuse",
         help="for a category that training never saw: refuse it (default), or average over the "
-        "known ones, which adds to the doubt",
+        "known ones, which adds to the doubt. A column that had rare categories refuses none",
     )
     add_number(parser, "--samples", 2, limits.MAX_SAMPLES, 100, "draws from the posterior")
     options.add_seed(parser)

@@ -73,8 +73,7 @@ def _picked(
 ) -> Iterator[writer.Block]:
     """Yields the chosen rows as one block."""
     schema = model.schema
-    used = [*schema.dropped(), *(column.name for column in schema.columns)]
-    names = [*filter(None, map(table.match, used)), *map(table.find, args.keep)]
+    names = [*filter(None, map(table.match, schema.input_names())), *map(table.find, args.keep)]
     inputs, usable = encode(schema, table, args.missing or model.missing, args.unknown, note)
     rows = pick(model, inputs, usable)
     if len(rows) < args.count or not usable.all():

@@ -21,7 +21,7 @@ _IMAGINED_ROWS = 2
 
 
 def fit_forest(data: EncodedRows, pilot: dict[int, float]) -> Forest | None:
-    """Returns the trees, unless the table is too small or too wide for them.
+    """Returns the trees, unless the table is too small or too wide for them, or has one class.
 
     Args:
         data: The networks' rows.
@@ -30,7 +30,7 @@ def fit_forest(data: EncodedRows, pilot: dict[int, float]) -> Forest | None:
     schema, rows, held = data.schema, len(data.y), np.array([*pilot], int)
     most = _MOST_CELLS // (schema.width * schema.locations)
     is_too_wide = schema.locations > _MOST_CLASSES or most < min(rows, _MOST_SMALL_ROWS)
-    if rows < _FEWEST_ROWS or is_too_wide or not pilot:
+    if rows < _FEWEST_ROWS or is_too_wide or not pilot or not np.ptp(data.labels):
         return None
     used, is_small = np.random.default_rng(0).permutation(rows)[:most], rows <= _MOST_SMALL_ROWS
     stages = _SMALL_STAGES if is_small else _MOST_TREES // schema.locations

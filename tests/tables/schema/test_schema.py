@@ -136,3 +136,11 @@ def test_filled_cells_are_counted_and_a_column_of_them_is_refused(prepared, writ
     for text in ("a,b\n50 m2,1\n190 m2,2\n", "a,b\n50 m2,1\n", "a,b\n,1\n,2\n"):
         with pytest.raises(InputError, match=r"line 2, column 'a'.* no usable cell"):
             fill(text)
+
+
+def test_no_input_belongs_to_one_row_even_a_blank_or_after_a_split(prepared):
+    data = prepared(table_of([*"uuuuvvvww", "", "x"]), missing="fill")
+    kept, held = data.split(np.arange(8), np.arange(8, 11))
+    assert np.bincount(data.inputs.codes[:, 0]).tolist() == [6, 3, 2]
+    assert np.bincount(kept.inputs.codes[:, 0]).tolist() == [5, 3]
+    assert held.inputs.codes[0, 0] == columns.UNKNOWN

@@ -135,7 +135,8 @@ class CategoryColumn:
 
     Attributes:
         labels: The commonest first. If the last is `_POOL`, it takes every other value.
-        counts: Training rows with each label, which are none if its rows were all held out.
+        counts: Training rows with each label, which are none if its rows were held out or
+            were too few. Those few train as the commonest label, so no weight is theirs alone.
     """
 
     kind: ClassVar[str] = "category"
@@ -167,11 +168,6 @@ class CategoryColumn:
         """Returns the share of training rows in which each input is 1."""
         counts = np.bincount(self.encode(np.arange(len(self.labels))), self.counts)
         return counts / counts.sum()
-
-    @property
-    def known(self) -> int:
-        """How many labels a new row may have. A pool of few rows cannot speak for other values."""
-        return len(self.labels) - (self.labels[-1] == _POOL and self.counts[-1] < _FEWEST_ROWS)
 
     def placed(self, inputs: np.ndarray, offset: int) -> np.ndarray:
         """Returns `Inputs.codes`. An input that no training row had counts as `UNKNOWN`."""
@@ -217,5 +213,8 @@ def pooled(column: CategoryColumn, *, asked_for: bool) -> CategoryColumn:
     kept = dict(zip(column.labels, column.counts, strict=True))
     fewest = 2 if asked_for or len(kept) <= _FEW_VALUES else _FEWEST_ROWS
     if rare := [label for label, count in kept.items() if label and count < fewest]:
-        kept[_POOL] = sum(map(kept.pop, rare))
+        count = sum(map(kept.pop, rare))
+        kept[_POOL] = count if count >= _FEWEST_ROWS else 0
+    if kept.get("") == 1:
+        del kept[""]
     return CategoryColumn(column.name, list(kept), list(kept.values()))

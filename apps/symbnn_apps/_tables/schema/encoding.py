@@ -38,7 +38,7 @@ def encode(
 ) -> tuple[Inputs, np.ndarray]:
     """Returns the inputs of every row, and which rows are usable under `missing`.
 
-    In training `unknown` is None, as a category is then unknown only in a row that is left out.
+    In training `unknown` is None, and a category with no input of its own counts as the commonest.
     """
     usable, inputs = np.ones(len(table), dtype=bool), schema.zeros(len(table))
     places = schema.places(inputs)
@@ -90,9 +90,10 @@ def _encoded(
             values = column.read(cells)
             faults.add(cells, values)
             usable[rows] &= ~np.isnan(values) | (missing == "fill")
-            if unknown and isinstance(column, CategoryColumn):
-                values[values == column.known] = UNKNOWN
-            yield index, rows, _column_inputs(schema, column, values)
+            encoded = _column_inputs(schema, column, values)
+            if unknown is None and isinstance(column, CategoryColumn):
+                encoded[encoded == UNKNOWN] = schema.category_starts()[column.name]
+            yield index, rows, encoded
         faults.check_missing(missing)
         if missing == "fill" and faults.missing:
             faults.check_filling(len(table), had_gaps=column.gaps)

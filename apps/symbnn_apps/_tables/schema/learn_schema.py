@@ -90,7 +90,8 @@ def learn_schema(
         column = _learn_column(Cells(table, name), rows, name in categorical, missing)
         if isinstance(column, CategoryColumn):
             column = pooled(column, asked_for=name in named)
-            column = column if column.known > 1 else "varies only in rare values"
+            if np.count_nonzero(column.counts) < 2:
+                column = "varies only in rare values"
         if isinstance(column, str):
             left_out[name] = column
         else:

@@ -64,6 +64,9 @@ class EncodedRows(NamedTuple):
         starts = schema.category_starts()
         for index, category in enumerate(schema.categories):
             seen, others = (part.inputs.codes[:, index] - starts[category.name] for part in parts)
+            counts = np.bincount(seen)  # A row that is left alone must not keep its own input.
+            seen = np.where(counts[seen] == 1, counts.argmax(), seen)
+            parts[0].inputs.codes[:, index] = seen + starts[category.name]
             category.counts = np.bincount(seen, minlength=len(category.labels)).tolist()
             parts[1].inputs.codes[:, index] = category.placed(others, starts[category.name])
         for index, (target, own) in enumerate(zip(schema.targets, parts[0].y.T, strict=False)):
