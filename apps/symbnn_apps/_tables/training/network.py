@@ -106,7 +106,8 @@ class Network(keras.Model):
 def starting_frequencies(member: Member, numbers: int, rng: np.random.Generator) -> np.ndarray:
     """Returns frequencies of shape (numbers, count): one from each band, the lowest first."""
     count = min(member.frequencies, _MOST_FREQUENCIES // max(1, numbers))
-    bands = np.linspace(*np.log(_FREQUENCIES), member.frequencies + 1)[: count + 1]
+    low, high = np.log(_FREQUENCIES)
+    bands = np.linspace(low, high, member.frequencies + 1)[: count + 1]
     return np.exp(rng.uniform(bands[:-1], bands[1:], (numbers, count)))
 
 
