@@ -17,7 +17,7 @@ def test_another_column_does_not_turn_decimals_into_thousands(prepared):
 
 
 def test_another_unit_is_not_read_as_the_first(prepared):
-    with pytest.raises(InputError, match="line 5, column 'x': '400 g' is not a number"):
+    with pytest.raises(InputError, match="line 5, column 'x': '400 g' is not a number in the unit"):
         prepared(table_of(["1 kg", "2 kg", "3 kg", "400 g"]))
 
 
