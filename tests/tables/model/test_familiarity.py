@@ -26,7 +26,7 @@ def reasons(old, new):
     line = linear_network(np.zeros((data.schema.width + 1, 1)), 1.0, 1)
     networks = TrainedEnsemble([line], np.ones(1), np.zeros((data.schema.dense_width + 1, 0)))
     posterior = fit_posterior(networks, data, np.ones_like)
-    inputs, _ = encode(data.schema, array_table("X", new), "fill", None, lambda _: None)
+    inputs, _ = encode(data.schema, array_table("X", new), "fill", "average", lambda _: None)
     found = posterior.unseen_combinations(inputs, posterior.survey(data.inputs))
     return mark_columns(found, data.schema, column_voids(data.schema, data.inputs), inputs).tolist()
 
