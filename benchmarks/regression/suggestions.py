@@ -93,7 +93,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--table", nargs="+", choices=SIGNS, default=SIGNS)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--figure", help="draw the manual's picture here instead")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
