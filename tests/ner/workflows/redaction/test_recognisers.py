@@ -109,7 +109,13 @@ def test_a_number_beside_a_place_is_a_postcode(redactor):
         "We are on Mill Lane (no 6).",
         "Kozácká 3 has no hot water again.",
         "Wir wohnen An der Alten Mühle 17 in Kassel.",
+        "Tenant of Salzring 9-5 called about the rent.",
+        "we moved to kimalaisbulevardi 8 last spring and love it.",
     ],
 )
 def test_a_house_number_goes_from_an_address_of_unusual_shape(redactor, text):
     assert not re.search(r"\d", redactor.redact(text))
+
+
+def test_a_reading_beside_a_name_is_no_house_number(redactor):
+    assert redactor.redact("BP for Barbara 112/76 today.") == "BP for [PER] 112/76 today."

@@ -49,7 +49,6 @@ _JOINS_NAME = regex.compile(r"[-‐‑.&'’]").match  # Any other mark may end 
 _JOINS_OTHER = regex.compile(r"[-‐‑–.&'’/#:°]|,\s").match
 _IN_NAME = regex.compile(r"[^\d,/#:]+").fullmatch
 _ADDRESSEE = 0.02  # From this mean chance, words of an address are a person or a firm.
-_HOUSE_NUMBER = 0.1  # The least chance of being in an address, for a number beside a name.
 _CHANCES = "named", "chance", PER, ORG, ADDRESS
 _TOKEN = np.dtype([("label", int), ("begins", bool), *((own, float) for own in _CHANCES)])
 
@@ -121,14 +120,14 @@ def tagged_names(
         tokens["label"][inside] = np.repeat(spans.label, spans.end - spans.start)
         tokens["begins"][spans.start] = True
         if types.unnamed:  # Torn between a name and an address, the best path may have neither.
-            tokens[ADDRESS] = chances[:, labels.index(ADDRESS)] * (tokens["label"] < 0)
-            is_torn = tokens[ADDRESS] >= _SURE
+            tokens[ADDRESS] = chances[:, labels.index(ADDRESS)]
+            is_torn = (tokens["label"] < 0) & (tokens[ADDRESS] >= _SURE)
             tokens["label"][is_torn], tokens["begins"][is_torn] = labels.index(ADDRESS), True
         return tokens
 
     def marks_in(passage: Passage, tokens: np.ndarray) -> Iterator[Mark]:
         yield from _entities(passage, tokens, types)
-        yield from _house_numbers(passage, tokens)
+        yield from _house_numbers(passage, tokens, least)
         for at in np.flatnonzero(tokens["chance"] * uncased_odds >= least).tolist():
             word, (number, _, _, chance, *_) = unglued(passage.tokens[at]), tokens[at].tolist()
             lower, capitalised = commonness(word)
@@ -156,9 +155,9 @@ def _entities(passage: Passage, tokens: np.ndarray, types: Types) -> Iterator[Ma
             yield from _names_in_address(passage, tokens, range(first, last + 1), is_sure)
 
 
-def _house_numbers(passage: Passage, tokens: np.ndarray) -> Iterator[Mark]:
+def _house_numbers(passage: Passage, tokens: np.ndarray, least: float) -> Iterator[Mark]:
     """Yields near misses of an address: the tagger may take a street for a person, or cut it."""
-    for at in np.flatnonzero(tokens[ADDRESS] >= _HOUSE_NUMBER).tolist():
+    for at in np.flatnonzero(tokens[ADDRESS] >= least).tolist():
         has_name = tokens["named"][max(0, at - 2) : at + 3].max() >= _SURE
         if has_name and is_house_number(passage.text, passage.extent(at, at + 1)):
             chance = min(float(tokens[ADDRESS][at]), 0.999)
