@@ -1,10 +1,11 @@
 """The `symbnn` command."""
 
 import argparse
+import contextlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from typing import NoReturn
 
@@ -53,9 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        packages.require(args.prog, *_NEEDS.get(args.command, ()))
-        status = args.run(args)
-        sys.stdout.flush()
+        with _keeping_interrupts():
+            packages.require(args.prog, *_NEEDS.get(args.command, ()))
+            status = args.run(args)
+            sys.stdout.flush()
     except BrokenPipeError:
         _drop_unwritable_output()
         return _PIPE_CLOSED
@@ -73,6 +75,27 @@ def main(argv: Sequence[str] | None = None) -> int:
         note("symbnn: interrupted")
         return _INTERRUPTED
     return status or 0
+
+
+@contextlib.contextmanager
+def _keeping_interrupts() -> Iterator[None]:
+    """Python prints and drops a Ctrl-C that lands in a `__del__`. The next call raises it again."""
+
+    def interrupt(_frame: object, event: str, _argument: object) -> None:
+        if event in ("call", "c_call"):
+            raise KeyboardInterrupt  # Which also unsets this function.
+
+    def dropped(error: "sys.UnraisableHookArgs") -> None:
+        if error.exc_type is KeyboardInterrupt:
+            sys.setprofile(interrupt)
+        else:
+            former(error)
+
+    former, sys.unraisablehook = sys.unraisablehook, dropped
+    try:
+        yield
+    finally:
+        sys.unraisablehook = former
 
 
 def _drop_unwritable_output() -> None:

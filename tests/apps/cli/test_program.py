@@ -61,3 +61,16 @@ def test_multi_worker_needs_a_cluster(monkeypatch):
     monkeypatch.setenv("TF_CONFIG", "{}")
     with pytest.raises(InputError, match="TF_CONFIG"):
         start_tensorflow("multi-worker")
+
+
+def test_ctrl_c_in_a_finaliser_still_stops_the_command(symbnn, write, monkeypatch):
+    class Interrupted:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def require(*_):
+        Interrupted()
+
+    monkeypatch.setattr("symbnn_core.packages.require", require)
+    result = symbnn("ner", "tag", write("Maria left.", "a.txt"))
+    assert (result.code, result.out, result.err) == (130, "", "symbnn: interrupted\n")
